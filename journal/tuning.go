@@ -1,0 +1,30 @@
+package journal
+
+import (
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+)
+
+func (j *Journal) pebbleOptions() *pebble.Options {
+	o := &pebble.Options{
+		FS:            j.fs,
+		Lock:          j.lock,
+		Logger:        &j.health,
+		EventListener: j.health.listener(),
+		DisableWAL:    j.options.Scratch,
+		NoSyncOnClose: j.options.Scratch,
+		// Before FormatWALSyncChunks, damage anywhere in the newest log passes as a torn tail.
+		FormatMajorVersion: pebble.FormatTableFormatV6,
+		// Memtables are charged to the cache. Their size also bounds the log that a start replays.
+		CacheSize:                   40 << 20,
+		MemTableSize:                4 << 20,
+		MemTableStopWritesThreshold: 4,
+		L0CompactionThreshold:       4,
+		L0StopWritesThreshold:       24,
+	}
+	for i := range o.Levels {
+		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
+	}
+	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionBalanced })
+	return o
+}
