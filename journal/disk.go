@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -29,6 +30,13 @@ func (privateFS) Link(_, _ string) error { return errors.ErrUnsupported }
 func (p privateFS) MkdirAll(dir string, _ os.FileMode) error { return p.FS.MkdirAll(dir, 0o700) }
 
 func (p privateFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	// Pebble syncs the folder only after pointing a marker at a new manifest.
+	// A power cut in between could keep the marker and lose the manifest.
+	if strings.HasPrefix(p.PathBase(name), "marker.manifest.") {
+		if err := syncDir(p.FS, p.PathDir(name)); err != nil {
+			return nil, err
+		}
+	}
 	f, err := p.FS.Create(name, category)
 	if err != nil {
 		return nil, err

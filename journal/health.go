@@ -15,6 +15,7 @@ type health struct {
 	log     *slog.Logger
 	onFatal func(error)
 
+	opened       atomic.Bool
 	background   atomic.Pointer[error]
 	flushFailing atomic.Bool
 	condemned    atomic.Pointer[error] // damage or a failed sync; never cleared
@@ -51,6 +52,10 @@ func (h *health) refusal() error {
 func (h *health) listener() *pebble.EventListener {
 	return &pebble.EventListener{
 		BackgroundError: func(err error) {
+			// Pebble's Open waits for its first flush, for ever if the disk stays full.
+			if h.flushFailing.Load() && !h.opened.Load() {
+				h.fatal(fmt.Errorf("journal cannot write while opening: %w", err))
+			}
 			// Pebble retries without pause, so only the first of a run is logged.
 			if h.background.Swap(&err) == nil {
 				h.log.Error("the journal's background work is failing", "error", err)

@@ -36,17 +36,18 @@ func recordKey(seq uint64) []byte {
 	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 9), byte(records)), seq)
 }
 
-// lookup returns a copy of the key's value.
-func lookup(r pebble.Reader, key []byte) ([]byte, bool, error) {
-	value, closer, err := r.Get(key)
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil, false, nil
-	}
+// lookup returns a copy of the key's value. Most lookups miss, and Pebble's own Get
+// ignores the bloom filters of the lowest level, where most keys are.
+func lookup(r pebble.Reader, key []byte) (value []byte, found bool, err error) {
+	it, err := r.NewIter(&pebble.IterOptions{UseL6Filters: true})
 	if err != nil {
 		return nil, false, err
 	}
-	value = bytes.Clone(value)
-	return value, true, closer.Close()
+	if found = it.SeekPrefixGE(key); found { // the default comparer's prefix is the whole key
+		value, err = it.ValueAndErr()
+		value = bytes.Clone(value)
+	}
+	return value, found, errors.Join(err, it.Close())
 }
 
 func (j *Journal) get(r pebble.Reader, key []byte) ([]byte, bool) {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -30,6 +31,7 @@ func Open(dir string, o Options) (*Journal, error) {
 	if err := j.open(o.Create || o.Scratch); err != nil {
 		return nil, fmt.Errorf("open %s: %w", dir, errors.Join(markDamage(err), j.release()))
 	}
+	j.health.opened.Store(true)
 	return j, nil
 }
 
@@ -125,6 +127,9 @@ func (j *Journal) openStore(ifAbsent error) error {
 	if errors.Is(err, os.ErrNotExist) || errors.Is(err, pebble.ErrDBNotPristine) {
 		return damaged("a file of its store is gone (%v)", err)
 	}
+	if err != nil && strings.Contains(err.Error(), "object size mismatch") { // Pebble gives this one no type
+		return damaged("a file of its store has the wrong size (%v)", err)
+	}
 	return err
 }
 
@@ -151,7 +156,11 @@ func (j *Journal) checkFormat(ifAbsent error) error {
 		if ifAbsent != nil {
 			return ifAbsent
 		}
-		return j.db.Set(formatKey, []byte(strconv.Itoa(formatVersion)), &pebble.WriteOptions{Sync: !j.options.Scratch})
+		if err := j.db.Set(formatKey, []byte(strconv.Itoa(formatVersion)), pebble.NoSync); err != nil {
+			return err
+		}
+		// Flushing also starts a new log. Pebble writes a store's first log in its oldest format, which hides damage.
+		return j.db.Flush()
 	}
 	version, err := strconv.Atoi(string(stamp))
 	if err != nil {
@@ -203,5 +212,5 @@ func (j *Journal) checkTail(tail Head) error {
 }
 
 func damaged(format string, args ...any) error {
-	return fmt.Errorf("%w: %s; keep the folder as it is and restore a backup", ErrDamaged, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w: %s; move the folder aside and restore a backup", ErrDamaged, fmt.Sprintf(format, args...))
 }

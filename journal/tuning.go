@@ -24,7 +24,12 @@ func (j *Journal) pebbleOptions() *pebble.Options {
 	}
 	for i := range o.Levels {
 		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
+		o.Levels[i].BlockSize = 16 << 10
 	}
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionBalanced })
+	// Rows are read one at a time, and pure-Go zstd is slow to start on a block; records are read in runs.
+	all := rows.bounds(nil, nil)
+	o.Experimental.SpanPolicyFunc = pebble.MakeStaticSpanPolicyFunc(pebble.DefaultComparer.Compare,
+		pebble.KeyRange{Start: all.LowerBound, End: all.UpperBound}, pebble.SpanPolicy{PreferFastCompression: true})
 	return o
 }
