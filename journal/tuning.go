@@ -16,9 +16,9 @@ func (j *Journal) pebbleOptions() *pebble.Options {
 		// Before FormatWALSyncChunks, damage anywhere in the newest log passes as a torn tail.
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		// Memtables are charged to the cache. Their size also bounds the log that a start replays.
-		CacheSize:                   40 << 20,
+		CacheSize:                   24 << 20,
 		MemTableSize:                4 << 20,
-		MemTableStopWritesThreshold: 4,
+		MemTableStopWritesThreshold: 3,
 		L0CompactionThreshold:       4,
 		L0StopWritesThreshold:       24,
 	}
