@@ -1,0 +1,103 @@
+package domain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Describe reads a grant back in plain words, one fact a line, from the signed fields alone.
+func (g *Grant) Describe() []string {
+	var lines []string
+	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	calendar := false
+	for i := range g.Allowances {
+		a := &g.Allowances[i]
+		say("%s may spend %s.", Visible(g.Agent), a.Asset.describe())
+		say("At most %s per transfer.", a.Asset.Format(a.PerTransfer))
+		if !a.Total.IsZero() {
+			say("At most %s in total.", a.Asset.Format(a.Total))
+		}
+		for _, window := range a.Windows {
+			say("At most %s %s.", a.Asset.Format(window.Limit), window.Phrase())
+		}
+		if a.AutoApprove.IsZero() {
+			say("Every payment in %s needs your approval.", a.Asset.Symbol)
+		} else {
+			say("Plans of up to %s need no approval.", a.Asset.Format(a.AutoApprove))
+			for _, window := range a.AutoWindows {
+				say("Without approval, at most %s %s.", a.Asset.Format(window.Limit), window.Phrase())
+			}
+			say("Up to %s can leave without your being asked.", a.Asset.Format(g.MostUnasked(a)))
+		}
+		calendar = calendar || slices.ContainsFunc(slices.Concat(a.Windows, a.AutoWindows), func(w Window) bool { return w.Calendar != "" })
+	}
+	for _, budget := range g.GasBudgets {
+		say("Fees on %s may take up to %s.", budget.Coin.Network, budget.Coin.Format(budget.Limit))
+	}
+	for _, recipient := range g.Recipients {
+		say("It may pay %s.", recipient)
+	}
+	if g.AskForOthers {
+		say("Any other recipient needs your approval.")
+	}
+	if calendar {
+		say("Calendar windows turn over at midnight, %s time.", g.Zone())
+	}
+	say("It starts %s.", g.clock(g.StartsAt))
+	say("It expires %s.", g.clock(g.ExpiresAt))
+	return lines
+}
+
+func (g *Grant) clock(t Time) string { return t.Std().In(g.Zone()).Format("2 Jan 2006 15:04 MST") }
+
+func (a Asset) describe() string {
+	switch {
+	case a.Simulated():
+		return a.Symbol + " on the synthetic ledger (simulated money)"
+	case a.Native():
+		return fmt.Sprintf("%s on %s (chain %d)", a.Symbol, a.Network, a.ChainID)
+	}
+	return fmt.Sprintf("%s on %s (chain %d, token %s)", a.Symbol, a.Network, a.ChainID, a.Address)
+}
+
+// Place names where the asset lives, for use after "on".
+func (a Asset) Place() string {
+	if a.Simulated() {
+		return "the synthetic ledger"
+	}
+	return a.Network
+}
+
+// Describe says what one step moves, to whom and where. name is the owner's name for the recipient.
+func (s *Step) Describe(name string) string {
+	amount := s.Action.Asset.Format(s.Action.Amount)
+	if s.Takes(LateAmount) {
+		amount = "whatever is left, up to " + amount + ","
+	}
+	return fmt.Sprintf("%s to %s on %s", amount, Recipient{s.Action.To, name}, s.Action.Asset.Place())
+}
+
+// Describe says in one sentence what leaves, to whom and on which network.
+func (p *Plan) Describe(nameOf func(Address) string) string {
+	var first *Step
+	count, recipients := 0, map[Address]bool{}
+	for _, step := range p.Kept() {
+		if count++; first == nil {
+			first = step
+		}
+		recipients[step.Action.To] = true
+	}
+	if count == 1 {
+		return "Send " + first.Describe(nameOf(first.Action.To)) + "."
+	}
+	var totals []string
+	for _, total := range p.Totals() {
+		totals = append(totals, total.Asset.Format(total.Amount))
+	}
+	whom := fmt.Sprintf("%d recipients", len(recipients))
+	if len(recipients) == 1 {
+		whom = Recipient{first.Action.To, nameOf(first.Action.To)}.String()
+	}
+	return fmt.Sprintf("Send %s in %d transfers to %s on %s.", strings.Join(totals, " and "), count, whom, first.Action.Asset.Place())
+}

@@ -1,0 +1,152 @@
+// Package desk runs Mandate's state machine through the ports that it declares. Every change takes
+// one path: read what is needed from outside, decide and record under the store's lock, sync, reply.
+// It starts no goroutine and never sleeps; a driver calls Expire, Forward and Work.
+package desk
+
+import (
+	"context"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/mandate-desk/mandate/domain"
+)
+
+// Config wires a desk.
+type Config struct {
+	Books
+	Rails    []Rail
+	Signer   Signer
+	Verifier Verifier
+	Random   Random
+	Build    domain.Hash // of the running executable
+	Limits   domain.Limits
+	// Opening is what each synthetic asset starts with, the first time that it is configured.
+	Opening []domain.Sum
+	// Room refuses when there is no space for new requests. It must answer at once.
+	Room func() error
+	// WorkspaceURL is where the owner's browser finds the desk, without a trailing slash.
+	WorkspaceURL string
+	// Wake tells the driver that a network has work or, with "", that Forward or Expire has. It must not block.
+	Wake func(network string)
+}
+
+// Desk takes commands and answers queries. It is safe for concurrent use.
+type Desk struct {
+	Config
+	calls callCounter
+	paces paces
+
+	linkMu  sync.Mutex // one exchange of authority with the signer at a time
+	greeted bool       // this process has checked its journal against the signer's memory of it
+}
+
+// Open starts a desk on a store, which may be new.
+func Open(config Config) *Desk {
+	d := &Desk{Config: config}
+	d.Do(domain.ActorDesk, func(t *Txn) {
+		if t.Head().Seq == 0 {
+			t.Record(&domain.DeskCreated{Format: domain.Format, Desk: d.Random()})
+		}
+		funded := map[domain.Address]bool{}
+		for _, sum := range t.Funded() {
+			funded[sum.Asset.Address] = true
+		}
+		for _, sum := range d.Opening {
+			if !funded[sum.Asset.Address] {
+				t.Record(&domain.LedgerFunded{Sum: sum})
+			}
+		}
+	})
+	return d
+}
+
+// Rail finds a network's rail by name, in any letter case.
+func (d *Desk) Rail(network string) (Rail, error) {
+	names := make([]string, 0, 4)
+	for _, rail := range d.Rails {
+		if strings.EqualFold(rail.Network().Name, network) {
+			return rail, nil
+		}
+		names = append(names, rail.Network().Name)
+	}
+	return nil, domain.Invalidf("network %s is not in mandate.toml; this desk has %s", domain.Quote(network), strings.Join(names, ", "))
+}
+
+// network describes a network, even one that has been taken out of the configuration since.
+func (d *Desk) network(name string) *domain.Network {
+	if rail, err := d.Rail(name); err == nil {
+		return rail.Network()
+	}
+	return &domain.Network{Name: name}
+}
+
+// sender is the wallet that pays on a network.
+func sender(s State, network string) (domain.Address, error) {
+	if network == domain.Synthetic {
+		return domain.SyntheticWallet, nil
+	}
+	if !s.Authority().Paired() {
+		return domain.Address{}, domain.Errorf(domain.SigningRouteUnavailable,
+			"the desk has no spending key for %s: the owner must run `mandate owner init` and `mandate signer init`", network)
+	}
+	return s.Authority().Signer, nil
+}
+
+// withFacts runs a command that needs facts from rails. ask says what they are, or finishes the
+// command by asking nothing. No network is called under the lock, so after such a call ask runs
+// again, and decide only follows in the update in which ask still wants what was read.
+func (d *Desk) withFacts(ctx context.Context, actor string, ask func(*Txn) ([]*domain.Question, error), decide func(*Txn, []*domain.Facts) error) error {
+	var (
+		answered []*domain.Question
+		facts    []*domain.Facts
+	)
+	const tries = 4
+	for range tries {
+		var wanted []*domain.Question
+		err := d.Update(actor, func(t *Txn) error {
+			questions, err := ask(t)
+			if err != nil || len(questions) == 0 {
+				return err
+			}
+			if answered == nil || !reflect.DeepEqual(questions, answered) {
+				facts = make([]*domain.Facts, len(questions))
+				for _, question := range questions {
+					if question.Network != domain.Synthetic {
+						wanted = questions
+						return nil
+					}
+				}
+			}
+			if err := d.read(ctx, questions, facts, true); err != nil {
+				return err
+			}
+			return decide(t, facts)
+		})
+		if err != nil || wanted == nil {
+			return err
+		}
+		if err := d.read(ctx, wanted, facts, false); err != nil {
+			return err
+		}
+		answered = wanted
+	}
+	return domain.Errorf(domain.PlanChanged, "the mandates kept changing during this call: try again")
+}
+
+// read answers the questions to the synthetic ledger, or those to the other networks.
+func (d *Desk) read(ctx context.Context, questions []*domain.Question, facts []*domain.Facts, simulated bool) error {
+	for i, question := range questions {
+		if (question.Network == domain.Synthetic) != simulated {
+			continue
+		}
+		rail, err := d.Rail(question.Network)
+		if err != nil {
+			return domain.Errorf(domain.SourceUnavailable, "%v", err)
+		}
+		if facts[i], err = rail.Read(ctx, question); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,186 @@
+package desk
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mandate-desk/mandate/domain"
+)
+
+// prepare runs the last checks on every step that is due a signature and journals its late values.
+// It returns the steps for which the signer may now be asked. With a hindrance, it only notes that.
+func (r *round) prepare(ctx context.Context, hindrance error) []domain.StepID {
+	var (
+		due      []domain.StepID
+		question = &domain.Question{Network: r.network.Name}
+		trials   = map[domain.StepID]int{}
+	)
+	r.Do(domain.ActorDesk, func(t *Txn) {
+		question.Sender = t.Authority().Signer
+		for _, ref := range r.due(t) {
+			if hindrance != nil {
+				r.hold(t, ref, r.network, hindrance)
+				continue
+			}
+			due = append(due, ref.ID())
+			if step := ref.Step(); ref.Progress().Unsigned() {
+				trials[ref.ID()], question.Calls = len(question.Calls), append(question.Calls, step.TrialCall())
+				if !slices.Contains(question.Assets, step.Action.Asset) {
+					question.Assets = append(question.Assets, step.Action.Asset)
+				}
+			}
+		}
+	})
+	if len(due) == 0 {
+		return nil
+	}
+	facts, readErr := r.rail.Read(ctx, question)
+	var prepared []domain.StepID
+	r.Do(domain.ActorDesk, func(t *Txn) {
+		var purse purse
+		if readErr == nil {
+			purse = t.purse(r.network.Name, facts)
+		}
+		for _, id := range due {
+			ref, err := t.ref(id), readErr
+			t.Lapse(ref.Operation)
+			trial, first := trials[id]
+			switch {
+			case first && !ref.Ready(), !first && !r.repriceable(ref):
+				continue // it was stopped while the rail was reading
+			case err == nil && first:
+				err = t.prepareFirst(ref, facts, facts.Trial(trial), purse)
+			case err == nil:
+				err = t.prepareAgain(ref, facts)
+			}
+			if err != nil {
+				r.hold(t, ref, r.network, err)
+				continue
+			}
+			prepared = append(prepared, id)
+		}
+	})
+	return prepared
+}
+
+// due lists the steps that need a replacement or a cancel, then as many new ones as the pipeline has room for.
+func (r *round) due(t *Txn) []domain.StepRef {
+	var due []domain.StepRef
+	room := r.network.Pipeline
+	for _, ref := range t.unconfirmed(r.network.Name) {
+		p, id := ref.Progress(), ref.ID()
+		if r.look == nil || *p.Nonce >= r.look.Nonce {
+			room--
+		}
+		uncancelled := ref.Operation.Stop != nil && !p.Latest().Late.Cancel
+		if r.absent[id] && r.repriceable(ref) && (uncancelled || r.overdue(t, ref)) {
+			due = append(due, ref)
+		}
+	}
+	var fresh []domain.StepRef
+	for _, op := range t.Working(r.network.Name) {
+		for ref := range op.Refs() {
+			if !ref.Ready() || !elapsed(r.paces.get(ref.ID()).triedAt, t.Now, r.network.Patience/4) {
+				continue
+			}
+			// The signer may have given a prepared step its nonce already, and later nonces wait for that one.
+			if ref.Progress().Prepared != nil {
+				due, room = append(due, ref), room-1
+			} else if len(fresh) < r.network.Pipeline && !r.foreign {
+				fresh = append(fresh, ref)
+			}
+		}
+	}
+	return append(due, fresh[:min(len(fresh), max(room, 0))]...)
+}
+
+// repriceable is false while a stopped plan waits for the signer to list what it has signed.
+func (r *round) repriceable(ref domain.StepRef) bool {
+	return ref.Progress().Unconfirmed() && !ref.Operation.Closing()
+}
+
+// purse is what a wallet has of each token, less what its transactions in flight may still take.
+type purse map[domain.Address]domain.Amount
+
+func (t *Txn) purse(network string, facts *domain.Facts) purse {
+	free := purse{}
+	for _, balance := range facts.Balances {
+		free[balance.Token] = balance.Amount
+	}
+	for ref := range t.Unconfirmed(network) {
+		if p := ref.Progress(); *p.Nonce >= facts.Nonce {
+			free.take(ref.Step(), p.Attempts[0].Late)
+		}
+	}
+	return free
+}
+
+func (p purse) take(step *domain.Step, late domain.Late) {
+	token := step.Action.Asset.Address
+	p[token] = p[token].Sub(step.Moves(late))
+	p[domain.Address{}] = p[domain.Address{}].Sub(step.FeeCeiling)
+}
+
+func (p purse) covers(step *domain.Step, late domain.Late) error {
+	asset, amount, coin := step.Action.Asset, step.Moves(late), p[domain.Address{}]
+	if amount.Greater(p[asset.Address]) {
+		return domain.Errorf(domain.InsufficientBalance, "a deposit of %s to %s", asset.Format(amount.Sub(p[asset.Address])), step.Sender)
+	}
+	if asset.Native() {
+		coin = coin.Sub(amount)
+	}
+	if step.FeeCeiling.Greater(coin) {
+		return domain.Errorf(domain.InsufficientGas, "a deposit of %s of the network's coin to %s, for fees", step.FeeCeiling.Sub(coin).Format(18), step.Sender)
+	}
+	return nil
+}
+
+// prepareFirst runs the rules immediately before a step's first signature, and journals the intent.
+func (t *Txn) prepareFirst(ref domain.StepRef, facts *domain.Facts, trial domain.Trial, free purse) error {
+	step, earlier := ref.Step(), ref.Progress().Prepared
+	if err := t.rulesHold(ref.Operation); err != nil {
+		return err
+	}
+	late, err := step.FirstValues(facts, trial, free[step.Action.Asset.Address])
+	if err == nil {
+		err = free.covers(step, late)
+	}
+	if err == nil && trial.Failure != "" {
+		err = domain.Errorf(domain.SimulationFailed, "the transfer to become possible; at present it would fail: %s", trial.Failure)
+	}
+	if err != nil {
+		return err
+	}
+	// Values that still do are kept, so that asking again appends nothing.
+	if earlier == nil || earlier.Gas < trial.Gas || earlier.Amount != late.Amount {
+		t.Note(&domain.StepPrepared{StepID: ref.ID(), Late: late, Block: facts.Block})
+	}
+	free.take(step, late)
+	return nil
+}
+
+func (t *Txn) rulesHold(op *domain.Operation) error {
+	return domain.Judge(t, domain.Case{Plan: op.Plan, Held: true, Now: t.Now}).Err()
+}
+
+// prepareAgain journals the intent to outbid a step's latest attempt: with a cancel if its plan has
+// stopped, else with the same payment at higher fees.
+func (t *Txn) prepareAgain(ref domain.StepRef, facts *domain.Facts) error {
+	p, cancel := ref.Progress(), ref.Operation.Stop != nil
+	if !cancel {
+		if err := t.rulesHold(ref.Operation); err != nil {
+			return err
+		}
+	}
+	if p.Prepared != nil && p.Prepared.Cancel == cancel {
+		return nil
+	}
+	late, err := ref.Step().Reprice(p.Latest().Late, facts, cancel)
+	if err == nil {
+		err = ref.Step().CheckLate(late, p.Attempts)
+	}
+	if err == nil {
+		t.Note(&domain.StepPrepared{StepID: ref.ID(), Late: late, Block: facts.Block})
+	}
+	return err
+}

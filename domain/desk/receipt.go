@@ -1,0 +1,224 @@
+package desk
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mandate-desk/mandate/domain"
+)
+
+// stepsShown is the most steps in a receipt for an agent; a longer plan is summarised.
+const stepsShown = 20
+
+// Receipt is an operation as agents and scripts see it. Amounts are in whole tokens.
+type Receipt struct {
+	OperationID string             `json:"operationId"`
+	Agent       string             `json:"agent" doc:"Who asked: an agent's name, or owner"`
+	Status      domain.Status      `json:"status"`
+	PlanHash    string             `json:"planHash"`
+	Reason      *domain.Code       `json:"reason" doc:"Why it was denied or stopped, or what holds it back now"`
+	Detail      string             `json:"detail,omitempty" doc:"More on the reason, such as the owner's words"`
+	Next        string             `json:"next" doc:"What to do now, in a sentence"`
+	CreatedAt   string             `json:"createdAt"`
+	ExpiresAt   string             `json:"expiresAt"`
+	PaidAt      string             `json:"paidAt,omitempty"`
+	Repeated    bool               `json:"repeated" doc:"The call repeated an earlier one and changed nothing"`
+	ApprovalURL *string            `json:"approvalUrl" doc:"Where the owner decides. It gives no access by itself"`
+	MandateID   string             `json:"mandateId,omitempty"`
+	Network     string             `json:"network,omitempty"`
+	Simulated   bool               `json:"simulated,omitzero" doc:"It ran on the synthetic ledger: no real money, and no transaction hash"`
+	Checks      []domain.Check     `json:"checks"`
+	Violations  []domain.Violation `json:"violations,omitempty"`
+	Duplicates  []domain.Duplicate `json:"duplicates,omitempty"`
+	Steps       []StepReceipt      `json:"steps"`
+	Summary     []StateCount       `json:"summary,omitempty" doc:"Present when steps shows only part of a long plan, unpaid steps first"`
+}
+
+// StepReceipt is one step of a receipt.
+type StepReceipt struct {
+	Line            int              `json:"line"`
+	State           domain.StepState `json:"state"`
+	To              string           `json:"to"`
+	Name            string           `json:"name,omitempty"`
+	Amount          string           `json:"amount"`
+	Asset           string           `json:"asset"`
+	Reference       *string          `json:"reference"`
+	WaitingFor      *string          `json:"waitingFor"`
+	TransactionHash *string          `json:"transactionHash"`
+	ExplorerURL     string           `json:"explorerUrl,omitempty"`
+	Fee             string           `json:"fee,omitempty" doc:"In the network's coin"`
+	Detail          string           `json:"detail,omitempty"`
+	Final           bool             `json:"final"`
+}
+
+// StateCount is how many steps are in one state.
+type StateCount struct {
+	State domain.StepState `json:"state"`
+	Steps int              `json:"steps"`
+}
+
+// snapshot is what a receipt is written from, outside the store's lock.
+type snapshot struct {
+	op       *domain.Operation
+	verdict  *domain.Verdict // of rules that ran in this call
+	frozen   bool
+	repeated bool
+}
+
+func (t *Txn) snapshot(op *domain.Operation) snapshot {
+	return snapshot{op: op.Clone(), frozen: t.Authority().Frozen() && op.Plan.Mandate != ""}
+}
+
+// Receipt reads an operation.
+func (d *Desk) Receipt(actor string, key domain.OperationKey) (Receipt, error) {
+	return d.change(actor, key, func(*Txn, *domain.Operation) error { return nil })
+}
+
+// Await reads an operation once it is approved or has ended, or as it stands when ctx ends.
+func (d *Desk) Await(ctx context.Context, actor string, key domain.OperationKey) (Receipt, error) {
+	for {
+		var changed <-chan struct{}
+		receipt, err := d.change(actor, key, func(t *Txn, op *domain.Operation) error {
+			if status := op.Status(); ctx.Err() == nil && (status == domain.AwaitingApproval || status == domain.Executing) {
+				changed = t.Changed(key)
+			}
+			return nil
+		})
+		if changed == nil {
+			return receipt, err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func orNull[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}
+
+func (d *Desk) receipt(actor string, seen snapshot) Receipt {
+	op := seen.op
+	verdict := op.Request.Decision.Verdict
+	if seen.verdict != nil {
+		verdict = *seen.verdict
+	}
+	r := Receipt{
+		OperationID: op.Key().ID(), Agent: op.Key().Requester(), Status: op.Status(), PlanHash: op.PlanHash.String(),
+		CreatedAt: op.Created.String(), ExpiresAt: op.Plan.ExpiresAt.String(),
+		MandateID: op.Plan.Mandate, Network: op.Plan.Network(), Simulated: op.Plan.Simulated(),
+		Checks: checksOf(op, verdict), Violations: verdict.Violations, Duplicates: op.Request.Decision.Duplicates,
+	}
+	switch {
+	case op.Stop != nil && r.Status != domain.Completed:
+		r.Reason, r.Detail = &op.Stop.Reason, op.Stop.Detail
+	case len(verdict.Violations) > 0:
+		r.Reason = &verdict.Violations[0].Code
+	case seen.frozen && !r.Status.Ended():
+		r.Reason = new(domain.Frozen)
+	}
+	if r.Status == domain.AwaitingApproval {
+		r.ApprovalURL = new(d.WorkspaceURL + "/operations/" + string(op.Key()))
+	}
+	var paidAt domain.Time
+	for i := range op.Steps {
+		paidAt = max(paidAt, op.Steps[i].SpentAt)
+	}
+	if paidAt != 0 {
+		r.PaidAt = paidAt.String()
+	}
+	shown := make([]int, len(op.Steps))
+	for i := range shown {
+		shown[i] = i
+	}
+	if actor != domain.Owner && len(shown) > stepsShown {
+		shown, r.Summary = summarise(op, shown)
+	}
+	network := d.network(op.Plan.Network())
+	for _, i := range shown {
+		r.Steps = append(r.Steps, d.stepReceipt(domain.StepRef{Operation: op, Index: i}, network))
+	}
+	if r.Next = next(op, &r); seen.repeated {
+		r.markRepeated()
+	}
+	return r
+}
+
+func summarise(op *domain.Operation, steps []int) ([]int, []StateCount) {
+	var counts []StateCount
+	for _, state := range domain.StepStates {
+		count := StateCount{State: state}
+		for i := range op.Steps {
+			if op.Steps[i].State == state {
+				count.Steps++
+			}
+		}
+		if count.Steps > 0 {
+			counts = append(counts, count)
+		}
+	}
+	verified := func(i int) bool { return op.Steps[i].State == domain.StepVerified }
+	unpaid := slices.DeleteFunc(slices.Clone(steps), verified)
+	paid := slices.DeleteFunc(steps, func(i int) bool { return !verified(i) })
+	return append(unpaid, paid...)[:stepsShown], counts
+}
+
+func (d *Desk) stepReceipt(ref domain.StepRef, network *domain.Network) StepReceipt {
+	step, p := ref.Step(), ref.Progress()
+	amount := step.Action.Amount
+	if p.Inclusion != nil && p.Paid() {
+		amount = step.Moves(p.Values())
+	}
+	r := StepReceipt{
+		Line: ref.Index + 1, State: p.State, To: step.Action.To.String(), Name: ref.Operation.RecipientName(step.Action.To),
+		Amount: amount.Format(step.Action.Asset.Decimals), Asset: step.Action.Asset.Symbol,
+		Reference: orNull(step.Reference), WaitingFor: orNull(d.waitingFor(ref)), Detail: p.Mismatch, Final: p.Final,
+	}
+	hash := p.Latest().Hash
+	if p.Inclusion != nil && !network.Simulated() {
+		hash, r.Fee = p.Inclusion.Hash, p.Inclusion.Fee.Format(network.Coin().Decimals)
+	}
+	if !hash.IsZero() {
+		r.TransactionHash, r.ExplorerURL = new(hash.String()), network.TransactionURL(hash)
+	}
+	switch {
+	case p.Abandoned:
+		r.Detail = "the owner closed it with its outcome unknown; it counts as spent"
+	case ref.Operation.Plan.Omits(ref.Index):
+		r.Detail = "the owner left this line out"
+	case p.State == domain.StepConflict:
+		r.Detail = "another transaction of the same key took its nonce"
+	}
+	return r
+}
+
+// checksOf lists the rules that ran, each under the code with which it denies.
+func checksOf(op *domain.Operation, verdict domain.Verdict) []domain.Check {
+	checks := make([]domain.Check, 0, 6)
+	add := func(code domain.Code) {
+		if !slices.ContainsFunc(checks, func(c domain.Check) bool { return c.Code == code }) {
+			failed := slices.ContainsFunc(verdict.Violations, func(v domain.Violation) bool { return v.Code == code })
+			checks = append(checks, domain.Check{Code: code, OK: !failed})
+		}
+	}
+	if len(verdict.Gauges) > 0 { // otherwise no mandate stood, and its rules did not run
+		add(domain.RecipientNotAllowed)
+		add(domain.PerTransferLimit)
+	}
+	for _, gauge := range verdict.Gauges {
+		add(gauge.Rule)
+	}
+	if facts := op.Request.Decision.Facts; facts != nil && (len(verdict.Gauges) > 0 || op.Key().Requester() == domain.Owner) {
+		if add(domain.InsufficientBalance); len(facts.Trials) > 0 && len(verdict.Violations) == 0 {
+			add(domain.SimulationFailed)
+		}
+	}
+	for _, violation := range verdict.Violations {
+		add(violation.Code)
+	}
+	return checks
+}

@@ -1,0 +1,215 @@
+package desk
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/mandate-desk/mandate/domain"
+)
+
+// Review is an operation as the owner needs to see it to decide. Everything but Memo and the
+// references is derived from the plan and the journal, not from the agent's words.
+type Review struct {
+	Receipt
+	Sentence          string               `json:"sentence" doc:"What leaves, to whom and on which network"`
+	Memo              string               `json:"memo,omitempty" doc:"The agent's own words: untrusted"`
+	Ask               string               `json:"ask,omitempty" doc:"Why it needs the owner"`
+	WorstFee          string               `json:"worstFee,omitempty" doc:"With the coin's symbol"`
+	Budgets           []BudgetEffect       `json:"budgets,omitempty" doc:"While it awaits approval: each limit before and after"`
+	Flags             []Flag               `json:"flags,omitempty"`
+	Build             string               `json:"build"`
+	ApprovedBy        string               `json:"approvedBy,omitempty"`
+	ExecuteOnApproval bool                 `json:"executeOnApproval"`
+	KeysNeeded        int                  `json:"keysNeeded" doc:"Owner keys that approving takes; 0 where a session is enough"`
+	Plan              domain.Plan          `json:"plan"`
+	Unsigned          []domain.Transaction `json:"unsigned,omitempty" doc:"Each step's transaction as planned. The signer adds the nonce; fees may rise to the ceiling"`
+}
+
+// BudgetEffect is what approving would do to one limit.
+type BudgetEffect struct {
+	LimitView
+	LeftAfter string `json:"leftAfter"`
+	// AskedShare is the plan's part of the limit in thousandths, for drawing it.
+	AskedShare int `json:"-"`
+}
+
+// FlagKind names something that should make the owner look twice.
+type FlagKind string
+
+// The flags.
+const (
+	FlagFirstTime FlagKind = "first_time"
+	FlagLookAlike FlagKind = "look_alike"
+	FlagDuplicate FlagKind = "duplicate"
+)
+
+// Flag is a warning about one line.
+type Flag struct {
+	Kind    FlagKind `json:"kind" enum:"first_time,look_alike,duplicate"`
+	Line    int      `json:"line"`
+	Message string   `json:"message"`
+}
+
+// dossier is what a Review is written from, outside the store's lock.
+type dossier struct {
+	snapshot
+	Review
+	names map[domain.Address]string
+}
+
+// Review reads one operation for the owner.
+func (d *Desk) Review(key domain.OperationKey) (Review, error) {
+	found, err := Query(d.Books, domain.Owner, func(t *Txn) (dossier, error) {
+		op, err := t.operation(key)
+		if err != nil {
+			return dossier{}, err
+		}
+		return d.dossier(t, op), nil
+	})
+	if err != nil {
+		return Review{}, err
+	}
+	review := d.review(found)
+	review.Unsigned = unsigned(found.op)
+	return review, nil
+}
+
+// Inbox lists the requests that await approval.
+func (d *Desk) Inbox(cursor string, limit int) (Page[Review], error) {
+	page, err := Query(d.Books, domain.Owner, func(t *Txn) (Page[dossier], error) {
+		search := Search{Status: string(domain.AwaitingApproval), Cursor: cursor, Limit: limit}
+		return findOperations(t, search, func(op *domain.Operation) dossier { return d.dossier(t, op) })
+	})
+	reviews := Page[Review]{Items: make([]Review, len(page.Items)), Cursor: page.Cursor}
+	for i, found := range page.Items {
+		reviews.Items[i] = d.review(found)
+	}
+	return reviews, err
+}
+
+func (d *Desk) dossier(t *Txn, op *domain.Operation) dossier {
+	found := dossier{snapshot: t.snapshot(op), names: map[domain.Address]string{}}
+	waiting := op.Status() == domain.AwaitingApproval
+	for i, step := range op.Plan.Kept() {
+		to := step.Action.To
+		if _, seen := found.names[to]; seen {
+			continue
+		}
+		contact := t.Contact(to)
+		if found.names[to] = cmp.Or(op.RecipientName(to), contact.Name); waiting && !contact.Paid {
+			found.Flags = append(found.Flags, strangerFlags(t, i+1, to)...)
+		}
+	}
+	if !op.Plan.Simulated() && waiting {
+		found.KeysNeeded = t.Authority().Owners.Needed(op.Plan.Totals())
+	}
+	if waiting {
+		verdict := domain.Judge(t, domain.Case{Plan: op.Plan, Now: t.Now})
+		found.verdict, found.Budgets = &verdict, d.budgetEffects(op.Plan, verdict.Gauges)
+	}
+	found.ApprovedBy = Approver(op, &t.Authority().Owners)
+	return found
+}
+
+func strangerFlags(s State, line int, to domain.Address) []Flag {
+	flags := []Flag{{FlagFirstTime, line, fmt.Sprintf("This desk has never paid %s.", to)}}
+	for _, known := range s.LookAlikes(to) {
+		other := domain.Recipient{Address: known.Address, Name: cmp.Or(known.Name, known.Label)}
+		flags = append(flags, Flag{FlagLookAlike, line, fmt.Sprintf("%s begins and ends like %s, but is a different address.", to, other)})
+	}
+	return flags
+}
+
+// Approver says who approved an operation, or returns "".
+func Approver(op *domain.Operation, owners *domain.Owners) (who string) {
+	switch {
+	case op.Approval == nil:
+		return ""
+	case op.Approval.ByRule:
+		return "rule"
+	case op.Approval.Authorization == nil:
+		return "owner"
+	}
+	for i, proof := range op.Approval.Authorization.Proofs {
+		if i > 0 {
+			who += ", "
+		}
+		if key := owners.Key(proof.Key); key != nil && key.Name != "" {
+			who += key.Name
+		} else {
+			who += proof.Key
+		}
+	}
+	return who
+}
+
+func (d *Desk) budgetEffects(plan *domain.Plan, gauges []domain.Gauge) (effects []BudgetEffect) {
+	for _, gauge := range gauges {
+		asked := plan.Totals()[0]
+		if gauge.Rule == domain.GasBudgetLimit {
+			asked = domain.Sum{Asset: d.network(plan.Network()).Coin(), Amount: plan.FeeCeiling()}
+		}
+		before := limitView(gauge, asked.Asset)
+		gauge.Held = gauge.Held.Add(asked.Amount)
+		after := limitView(gauge, asked.Asset)
+		effects = append(effects, BudgetEffect{LimitView: before, LeftAfter: after.Left, AskedShare: after.HeldShare - before.HeldShare})
+	}
+	return effects
+}
+
+func (d *Desk) review(found dossier) Review {
+	op, review := found.op, found.Review
+	review.Receipt, review.Plan = d.receipt(domain.Owner, found.snapshot), *op.Plan
+	review.Sentence = op.Plan.Describe(func(address domain.Address) string { return found.names[address] })
+	review.Memo, review.Ask, review.ExecuteOnApproval = op.Request.Memo, op.Request.Decision.Ask, op.Request.ExecuteOnApproval
+	if review.Build = d.Build.String(); op.Approval != nil && op.Approval.Authorization != nil {
+		review.Build = op.Approval.Authorization.Build.String()
+	}
+	for i := range review.Steps {
+		review.Steps[i].Name = found.names[op.Plan.Steps[i].Action.To]
+	}
+	if fee := op.Plan.FeeCeiling(); !fee.IsZero() {
+		review.WorstFee = d.network(op.Plan.Network()).Coin().Format(fee)
+	}
+	for _, duplicate := range op.Request.Decision.Duplicates {
+		message := "It repeats a line of " + duplicate.Of + ", which was still open."
+		switch {
+		case duplicate.Paid:
+			message = "It repeats a payment that " + duplicate.Of + " has made."
+		case duplicate.Of == op.Key().ID():
+			message = "It repeats an earlier line of this plan."
+		}
+		review.Flags = append(review.Flags, Flag{FlagDuplicate, duplicate.Line, message})
+	}
+	slices.SortStableFunc(review.Flags, func(a, b Flag) int { return a.Line - b.Line })
+	return review
+}
+
+// unsigned previews what the signer would sign for a plan that has not started.
+func unsigned(op *domain.Operation) (transactions []domain.Transaction) {
+	facts := op.Request.Decision.Facts
+	if op.Plan.Simulated() || op.Started || op.Stop != nil || facts == nil {
+		return nil
+	}
+	for i, step := range op.Plan.Kept() {
+		late, _ := step.FirstValues(facts, facts.Trial(i), step.Action.Amount.Add(step.FeeCeiling)) // these facts set the ceiling, so they fit it
+		transactions = append(transactions, step.Transaction(facts.Nonce+uint64(len(transactions)), late))
+	}
+	return transactions
+}
+
+// Timeline reads an operation's events, oldest first.
+func (d *Desk) Timeline(key domain.OperationKey) ([]Entry, error) {
+	return Query(d.Books, domain.Owner, func(t *Txn) (entries []Entry, err error) {
+		op, err := t.operation(key)
+		if err != nil {
+			return nil, err
+		}
+		for _, seq := range op.Records {
+			entry, _ := t.Entry(seq)
+			entries = append(entries, entry)
+		}
+		return entries, nil
+	})
+}

@@ -1,0 +1,85 @@
+package domain
+
+import (
+	"crypto/sha256"
+	"slices"
+	"time"
+)
+
+// DuplicateSpan is how long a paid transfer makes its twin without a reference suspect.
+const DuplicateSpan = 24 * time.Hour
+
+// ClaimID stands for an agent's reference, or for its (recipient, asset, amount).
+type ClaimID [16]byte
+
+// Claim counts the transfers that share a ClaimID.
+type Claim struct {
+	Open, Paid     int
+	PaidAt         Time
+	OpenBy, PaidBy string // ids of the latest such operations
+}
+
+// Duplicate marks a line that probably repeats an earlier one.
+type Duplicate struct {
+	Line int    `json:"line"`
+	Of   string `json:"of" doc:"The id of the operation that it repeats"`
+	Paid bool   `json:"paid,omitzero" doc:"The earlier one has been paid, not just requested"`
+}
+
+// Claims lists what a step lays claim to. The last is the one that it is judged by.
+func (s *Step) Claims(requester string) []ClaimID {
+	id := func(parts ...[]byte) ClaimID {
+		sum := sha256.Sum256(slices.Concat(parts...))
+		return ClaimID(sum[:16])
+	}
+	action, amount := &s.Action, s.Action.Amount.Bytes32()
+	claims := []ClaimID{id([]byte(requester+"/transfer/"+s.Network()), action.Asset.Address[:], action.To[:], amount[:])}
+	if s.Reference != "" {
+		claims = append(claims, id([]byte(requester+"/reference/"+FoldText(s.Reference))))
+	}
+	return claims
+}
+
+// FindDuplicates compares a new plan's lines with the requester's earlier ones and with each other.
+func FindDuplicates(s State, plan *Plan, now Time) []Duplicate {
+	var found []Duplicate
+	seen := map[ClaimID]bool{}
+	for i, step := range plan.Kept() {
+		claims := step.Claims(plan.Operation.Requester())
+		id := claims[len(claims)-1]
+		switch claim := s.Claim(id); {
+		case claim.Paid > 0 && (step.Reference != "" || now.Sub(claim.PaidAt) <= DuplicateSpan):
+			found = append(found, Duplicate{Line: i + 1, Of: claim.PaidBy, Paid: true})
+		case claim.Open > 0:
+			found = append(found, Duplicate{Line: i + 1, Of: claim.OpenBy})
+		case seen[id]:
+			found = append(found, Duplicate{Line: i + 1, Of: plan.Operation.ID()})
+		}
+		for _, id := range claims {
+			seen[id] = true
+		}
+	}
+	return found
+}
+
+// Decision is the answer to a new request, with all that it rested on besides the journal.
+type Decision struct {
+	Rules int    `json:"rules"`
+	Facts *Facts `json:"facts,omitempty"`
+	Verdict
+	Duplicates []Duplicate `json:"duplicates,omitempty"`
+	Ask        string      `json:"ask,omitempty"` // why the owner must approve
+}
+
+// Decide denies a new plan, sends it to the owner, or lets a rule approve it.
+func Decide(s State, c Case) Decision {
+	decision := Decision{Rules: RulesVersion, Facts: c.Facts, Verdict: Judge(s, c)}
+	if len(decision.Violations) > 0 {
+		return decision
+	}
+	decision.Duplicates = FindDuplicates(s, c.Plan, c.Now)
+	if decision.Ask = WhyAsk(s, c); decision.Ask == "" && len(decision.Duplicates) > 0 {
+		decision.Ask = "it looks like a duplicate"
+	}
+	return decision
+}

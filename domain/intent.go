@@ -1,0 +1,39 @@
+package domain
+
+// Intent is what a requester wants, from which a planner writes the steps. Exactly one member is set.
+type Intent struct {
+	Transfers  *Transfers  `json:"transfers,omitempty"`
+	Withdrawal *Withdrawal `json:"withdrawal,omitempty"`
+}
+
+// Transfers pays one asset to several recipients.
+type Transfers struct {
+	Asset Asset  `json:"asset"`
+	Lines []Line `json:"lines"`
+}
+
+// Line is one transfer. Name is what the mandate called the recipient at the time.
+type Line struct {
+	To        Address `json:"to"`
+	Name      string  `json:"name,omitempty"`
+	Amount    Amount  `json:"amount"`
+	Reference string  `json:"reference,omitempty"`
+}
+
+// Withdrawal takes the owner's money out of the desk's wallet, one asset after the other.
+type Withdrawal struct {
+	To   Address `json:"to"`
+	Sums []Sum   `json:"sums"`
+	All  bool    `json:"all,omitzero"` // each sum is only an upper bound: take what is there at that step's turn
+}
+
+// Network is where the intent would be carried out.
+func (i Intent) Network() string {
+	switch {
+	case i.Transfers != nil:
+		return i.Transfers.Asset.Network
+	case i.Withdrawal != nil && len(i.Withdrawal.Sums) > 0:
+		return i.Withdrawal.Sums[0].Asset.Network
+	}
+	return ""
+}

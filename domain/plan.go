@@ -1,0 +1,150 @@
+package domain
+
+import (
+	"iter"
+	"slices"
+	"strings"
+)
+
+// Owner is the requester of plans that rest on the owner's signature instead of a mandate.
+const Owner = "owner"
+
+// OperationKey is "REQUESTER/OPERATION_ID".
+type OperationKey string
+
+// KeyOf joins a requester and its own id for an operation.
+func KeyOf(requester, id string) OperationKey { return OperationKey(requester + "/" + id) }
+
+// Requester is the part before the slash.
+func (k OperationKey) Requester() string {
+	requester, _, _ := strings.Cut(string(k), "/")
+	return requester
+}
+
+// ID is the part after the slash.
+func (k OperationKey) ID() string {
+	_, id, _ := strings.Cut(string(k), "/")
+	return id
+}
+
+// Plan is exactly what an approval covers.
+type Plan struct {
+	Desk      Hash         `json:"desk"`
+	Operation OperationKey `json:"operation"`
+	Mandate   string       `json:"mandate,omitempty"`
+	Version   int          `json:"version,omitzero"`
+	Steps     []Step       `json:"steps"`
+	Omitted   []int        `json:"omitted,omitempty"` // steps that the owner unticked, ascending
+	ExpiresAt Time         `json:"expiresAt"`
+}
+
+// RailKind says how a step reaches the world.
+type RailKind string
+
+// The rails.
+const (
+	RailSynthetic RailKind = "synthetic"
+	RailEVM       RailKind = "evm"
+)
+
+// ActionKind says what a step does.
+type ActionKind string
+
+// ActionTransfer moves an asset to a recipient.
+const ActionTransfer ActionKind = "transfer"
+
+// Action is a step's typed content. Amount is the most that it may move.
+type Action struct {
+	Kind   ActionKind `json:"kind"`
+	Asset  Asset      `json:"asset"`
+	To     Address    `json:"to"`
+	Amount Amount     `json:"amount"`
+}
+
+// Step is one thing that a plan does, at most once.
+type Step struct {
+	Rail       RailKind    `json:"rail"`
+	Sender     Address     `json:"sender"`
+	Action     Action      `json:"action"`
+	Reference  string      `json:"reference,omitempty"`
+	After      []int       `json:"after,omitempty"` // earlier steps that must be verified first
+	Late       []LateInput `json:"late,omitempty"`
+	FeeCeiling Amount      `json:"feeCeiling,omitzero"`
+}
+
+// Network is where the step runs.
+func (s *Step) Network() string { return s.Action.Asset.Network }
+
+// Sum is an amount of one asset.
+type Sum struct {
+	Asset  Asset  `json:"asset"`
+	Amount Amount `json:"amount"`
+}
+
+// Hash covers every field of the plan.
+func (p *Plan) Hash() Hash { return contentHash("mandate/plan/1", p) }
+
+// Network is where the plan's steps run.
+func (p *Plan) Network() string { return p.Steps[0].Network() }
+
+// Simulated reports whether the plan runs on the synthetic ledger.
+func (p *Plan) Simulated() bool { return p.Network() == Synthetic }
+
+// Omits reports whether the owner unticked a step.
+func (p *Plan) Omits(step int) bool {
+	_, found := slices.BinarySearch(p.Omitted, step)
+	return found
+}
+
+// Kept yields the steps that were not unticked, with their indexes.
+func (p *Plan) Kept() iter.Seq2[int, *Step] {
+	return func(yield func(int, *Step) bool) {
+		for i := range p.Steps {
+			if !p.Omits(i) && !yield(i, &p.Steps[i]) {
+				return
+			}
+		}
+	}
+}
+
+// Totals is the most that the plan moves of each asset.
+func (p *Plan) Totals() []Sum {
+	var totals []Sum
+	for _, step := range p.Kept() {
+		i := slices.IndexFunc(totals, func(s Sum) bool { return s.Asset == step.Action.Asset })
+		if i < 0 {
+			i, totals = len(totals), append(totals, Sum{Asset: step.Action.Asset})
+		}
+		totals[i].Amount = totals[i].Amount.Add(step.Action.Amount)
+	}
+	return totals
+}
+
+// FeeCeiling is the most that the plan can burn in fees.
+func (p *Plan) FeeCeiling() Amount {
+	var ceiling Amount
+	for _, step := range p.Kept() {
+		ceiling = ceiling.Add(step.FeeCeiling)
+	}
+	return ceiling
+}
+
+// Without is the smaller plan that leaves out some steps. It has its own hash.
+func (p *Plan) Without(omitted []int) (*Plan, error) {
+	smaller := *p
+	smaller.Omitted = slices.Compact(slices.Sorted(slices.Values(omitted)))
+	for _, i := range smaller.Omitted {
+		if i < 0 || i >= len(p.Steps) {
+			return nil, Invalidf("the plan has no line %d", i+1)
+		}
+	}
+	if len(smaller.Omitted) == len(p.Steps) {
+		return nil, Invalidf("every line is unticked: reject the request instead")
+	}
+	for i, step := range smaller.Kept() {
+		if slices.ContainsFunc(step.After, smaller.Omits) {
+			return nil, Invalidf("line %d waits for a line that is unticked", i+1)
+		}
+	}
+	return &smaller, nil
+}

@@ -1,0 +1,255 @@
+package domain
+
+import (
+	"fmt"
+	"slices"
+)
+
+// RulesVersion is recorded with each decision, so that an audit knows which rules made it.
+const RulesVersion = 1
+
+// Codes of denials, and of the reasons why an operation stopped or a step waits.
+const (
+	NoMandate           Code = "NO_MANDATE"
+	MandateRevoked      Code = "MANDATE_REVOKED"
+	MandateExpired      Code = "MANDATE_EXPIRED"
+	MandateNotStarted   Code = "MANDATE_NOT_STARTED"
+	MandateAmended      Code = "MANDATE_AMENDED"
+	Frozen              Code = "FROZEN"
+	ActionNotAllowed    Code = "ACTION_NOT_ALLOWED"
+	RecipientNotAllowed Code = "RECIPIENT_NOT_ALLOWED"
+	PerTransferLimit    Code = "PER_TRANSFER_LIMIT"
+	TotalLimit          Code = "TOTAL_LIMIT"
+	WindowLimit         Code = "WINDOW_LIMIT"
+	NoApprovalWindow    Code = "NO_APPROVAL_WINDOW"
+	GasBudgetLimit      Code = "GAS_BUDGET"
+	InsufficientBalance Code = "INSUFFICIENT_BALANCE"
+	InsufficientGas     Code = "INSUFFICIENT_GAS"
+	SimulationFailed    Code = "SIMULATION_FAILED"
+	PlanExpired         Code = "PLAN_EXPIRED"
+	RejectedByOwner     Code = "REJECTED_BY_OWNER"
+	CancelledByOwner    Code = "CANCELLED_BY_OWNER"
+	CancelledByAgent    Code = "CANCELLED_BY_AGENT"
+	EarlierStepFailed   Code = "EARLIER_STEP_FAILED"
+	Restored            Code = "RESTORED"
+	FeeCeiling          Code = "FEE_CEILING"
+	KeyInUse            Code = "KEY_IN_USE"
+	PipelineFull        Code = "PIPELINE_FULL"
+	SourcesContradict   Code = "SOURCES_CONTRADICT"
+	SendRejected        Code = "SEND_REJECTED"
+	NotMined            Code = "NOT_MINED"
+)
+
+// Violation is one reason why a plan may not run.
+type Violation struct {
+	Code    Code   `json:"code"`
+	Line    int    `json:"line,omitzero" doc:"The transfer at fault, counted from 1; absent if it is the plan as a whole"`
+	Message string `json:"message"`
+	Left    string `json:"left,omitempty" doc:"What the limit still allows, in whole tokens"`
+	RoomAt  Time   `json:"roomAt,omitzero" doc:"When the window will have room for this plan"`
+}
+
+// Verdict is the result of running the rules, with the figures that they saw.
+type Verdict struct {
+	Gauges     []Gauge     `json:"gauges,omitempty"`
+	Violations []Violation `json:"violations,omitempty"`
+}
+
+// Err turns the first violation into an error.
+func (v Verdict) Err() error {
+	if len(v.Violations) == 0 {
+		return nil
+	}
+	return &Error{Code: v.Violations[0].Code, Message: v.Violations[0].Message}
+}
+
+// Case is a plan put before the rules.
+type Case struct {
+	Plan  *Plan
+	Held  bool   // its holds are on the meters already
+	Facts *Facts // nil leaves out the balance and the simulation
+	Now   Time
+}
+
+// WindowTime is how late windows take it to be: on a chain, no later than its head, so that a
+// wrong clock empties no window.
+func (c Case) WindowTime() Time {
+	if c.Facts != nil && c.Facts.HeadTime != 0 {
+		return min(c.Now, c.Facts.HeadTime)
+	}
+	return c.Now
+}
+
+// Judge runs every rule on a plan. Desk, signer and audit all call it.
+func Judge(s State, c Case) Verdict {
+	j := judgement{Case: c, state: s}
+	if c.Plan.Operation.Requester() != Owner {
+		mandate := s.Mandate(c.Plan.Mandate)
+		if j.standing(mandate); len(j.Violations) > 0 {
+			return j.Verdict
+		}
+		j.lines(mandate)
+		j.budgets(mandate)
+	}
+	if c.Now >= c.Plan.ExpiresAt {
+		j.deny(PlanExpired, 0, "the plan expired at %s", c.Plan.ExpiresAt)
+	}
+	if c.Facts != nil {
+		j.funds()
+	}
+	return j.Verdict
+}
+
+type judgement struct {
+	Case
+	Verdict
+	state State
+}
+
+func (j *judgement) deny(code Code, line int, format string, args ...any) *Violation {
+	j.Violations = append(j.Violations, Violation{Code: code, Line: line, Message: fmt.Sprintf(format, args...)})
+	return &j.Violations[len(j.Violations)-1]
+}
+
+func (j *judgement) standing(m *Mandate) {
+	switch {
+	case m != nil && m.Ended == MandateRevoked:
+		j.deny(MandateRevoked, 0, "the owner revoked mandate %s at %s", m.ID, m.EndedAt)
+	case m == nil || m.Agent != j.Plan.Operation.Requester():
+		j.deny(NoMandate, 0, "no mandate covers this request")
+	case m.Ended == MandateExpired || j.Now >= m.ExpiresAt:
+		j.deny(MandateExpired, 0, "mandate %s expired at %s", m.ID, m.ExpiresAt)
+	case j.Now < m.StartsAt:
+		j.deny(MandateNotStarted, 0, "mandate %s starts at %s", m.ID, m.StartsAt).RoomAt = m.StartsAt
+	case m.Version != j.Plan.Version || j.Plan.ExpiresAt > m.ExpiresAt:
+		j.deny(MandateAmended, 0, "the owner amended mandate %s after this plan was made", m.ID)
+	case j.state.Authority().Frozen():
+		j.deny(Frozen, 0, "the owner has frozen the desk")
+	}
+}
+
+func (j *judgement) lines(m *Mandate) {
+	for i, step := range j.Plan.Kept() {
+		action := step.Action
+		allowance := m.Allowance(action.Asset)
+		if allowance == nil {
+			j.deny(NoMandate, i+1, "mandate %s does not cover %s on %s", m.ID, action.Asset.Symbol, action.Asset.Place())
+			continue
+		}
+		_, listed := m.Listed(action.To)
+		switch {
+		case !slices.Contains(m.Actions, action.Kind):
+			j.deny(ActionNotAllowed, i+1, "mandate %s does not permit a %s", m.ID, action.Kind)
+		case !listed && !m.AskForOthers:
+			j.deny(RecipientNotAllowed, i+1, "%s is not among the mandate's recipients", action.To)
+		}
+		if action.Amount.Greater(allowance.PerTransfer) {
+			j.deny(PerTransferLimit, i+1, "%s is over the cap of %s per transfer", action.Asset.Format(action.Amount),
+				action.Asset.Format(allowance.PerTransfer)).Left = allowance.PerTransfer.Format(action.Asset.Decimals)
+		}
+	}
+}
+
+// more is what the plan would add to a meter.
+func (j *judgement) more(amount Amount) Amount {
+	if j.Held {
+		return Amount{}
+	}
+	return amount
+}
+
+func (j *judgement) budgets(m *Mandate) {
+	for _, total := range j.Plan.Totals() {
+		if allowance := m.Allowance(total.Asset); allowance != nil {
+			for _, gauge := range m.Gauges(j.state, allowance, j.WindowTime()) {
+				j.gauge(m, gauge, total)
+			}
+		}
+	}
+	if budget := m.GasBudget(j.Plan.Network()); budget != nil {
+		j.gauge(m, m.GasGauge(j.state, budget), Sum{budget.Coin, j.Plan.FeeCeiling()})
+	}
+}
+
+func (j *judgement) gauge(m *Mandate, gauge Gauge, asked Sum) {
+	j.Gauges = append(j.Gauges, gauge)
+	if gauge.Fits(j.more(asked.Amount)) {
+		return
+	}
+	asset := asked.Asset
+	violation := j.deny(gauge.Rule, 0, "the plan needs %s, but only %s of the %s allowed %s is left",
+		asset.Format(asked.Amount), asset.Format(gauge.Left()), asset.Format(gauge.Limit), gauge.Phrase())
+	violation.Left = gauge.Left().Format(asset.Decimals)
+	if gauge.Window != nil {
+		violation.RoomAt = roomAt(j.state, MandateMeter(MeterSpend, m.ID, asset), gauge.Window, j.more(asked.Amount), j.WindowTime(), m.Zone())
+	}
+	switch {
+	case violation.RoomAt != 0:
+		violation.Message += "; the window has room for it from " + (violation.RoomAt + 999).String()
+	case !gauge.Held.IsZero():
+		violation.Message += "; open operations hold " + asset.Format(gauge.Held)
+	}
+}
+
+// funds checks the wallet against the plan on top of every other hold, then the simulations.
+func (j *judgement) funds() {
+	sender, before := j.Plan.Steps[0].Sender, len(j.Violations)
+	fees := j.Plan.FeeCeiling()
+	for _, total := range j.Plan.Totals() {
+		if total.Asset.Native() {
+			total.Amount, fees = total.Amount.Add(fees), Amount{}
+		}
+		j.balance(InsufficientBalance, sender, total)
+	}
+	if !fees.IsZero() {
+		j.balance(InsufficientGas, sender, Sum{Asset{Network: j.Plan.Network(), Symbol: "of the network's coin for fees", Decimals: 18}, fees})
+	}
+	if len(j.Violations) > before {
+		return // a simulation would only fail for the same reason
+	}
+	for i := range j.Plan.Kept() {
+		if failure := j.Facts.Trial(i).Failure; failure != "" {
+			j.deny(SimulationFailed, i+1, "the transfer would fail: %s", failure)
+		}
+	}
+}
+
+func (j *judgement) balance(code Code, sender Address, needed Sum) {
+	asset := needed.Asset
+	_, held := FreeBalance(j.state, j.Facts, WalletMeter(asset.Network, sender, asset.Address))
+	if j.Held {
+		held = held.Sub(needed.Amount)
+	}
+	if free := j.Facts.Balance(asset.Address).Sub(held); needed.Amount.Greater(free) {
+		j.deny(code, 0, "the plan needs %s, but wallet %s has only %s free, which is %s too little", asset.Format(needed.Amount), sender,
+			free.Format(asset.Decimals), needed.Amount.Sub(free).Format(asset.Decimals)).Left = free.Format(asset.Decimals)
+	}
+}
+
+// WhyAsk says why a plan that Judge allows needs the owner, or returns "" if a rule may approve it.
+func WhyAsk(s State, c Case) string {
+	mandate := s.Mandate(c.Plan.Mandate)
+	if mandate == nil {
+		return "only the owner approves a withdrawal"
+	}
+	for _, total := range c.Plan.Totals() {
+		allowance := mandate.Allowance(total.Asset)
+		switch {
+		case allowance.AutoApprove.IsZero():
+			return "the mandate has the owner approve every payment"
+		case total.Amount.Greater(allowance.AutoApprove):
+			return "it is over the no-approval amount of " + total.Asset.Format(allowance.AutoApprove)
+		}
+		for _, gauge := range mandate.UnaskedGauges(s, allowance, c.WindowTime()) {
+			if !gauge.Fits(total.Amount) {
+				return fmt.Sprintf("only %s is left %s", total.Asset.Format(gauge.Left()), gauge.Phrase())
+			}
+		}
+	}
+	for _, step := range c.Plan.Kept() {
+		if _, listed := mandate.Listed(step.Action.To); !listed {
+			return "the mandate does not list " + step.Action.To.String()
+		}
+	}
+	return ""
+}

@@ -1,0 +1,92 @@
+// Package verification checks what others claim: owner signatures, mined transactions, and the
+// decisions in a journal.
+package verification
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mandate-desk/mandate/domain"
+)
+
+// Codes of the postchecks.
+const (
+	CheckTransaction domain.Code = "TRANSACTION"
+	CheckLogs        domain.Code = "LOGS"
+	CheckBalance     domain.Code = "RECIPIENT_BALANCE"
+)
+
+// Postcheck implements domain.Postcheck for a transaction that did not revert.
+func Postcheck(step *domain.Step, nonce uint64, late domain.Late, mined *domain.Mined) []domain.Check {
+	checks := []domain.Check{
+		check(CheckTransaction, differingFields(step.Transaction(nonce, late), mined.Transaction)),
+		check(CheckLogs, logFault(step, late, mined.Logs)),
+	}
+	if mined.Received != nil {
+		balance := domain.Check{Code: CheckBalance, OK: true, Advisory: true}
+		if asset, moved := step.Action.Asset, step.Moves(late); moved.Greater(*mined.Received) {
+			balance.OK, balance.Detail = false, fmt.Sprintf("the recipient's balance rose by %s in that block, not %s", asset.Format(*mined.Received), asset.Format(moved))
+		}
+		checks = append(checks, balance)
+	}
+	return checks
+}
+
+func check(code domain.Code, fault string) domain.Check {
+	return domain.Check{Code: code, OK: fault == "", Detail: fault}
+}
+
+func differingFields(want, got domain.Transaction) string {
+	var fields []string
+	for _, field := range []struct {
+		name  string
+		equal bool
+	}{
+		{"chain", want.ChainID == got.ChainID},
+		{"sender", want.From == got.From},
+		{"nonce", want.Nonce == got.Nonce},
+		{"target", want.To == got.To},
+		{"value", want.Value == got.Value},
+		{"data", bytes.Equal(want.Data, got.Data)},
+		{"gas", want.Gas == got.Gas},
+		{"fee cap", want.MaxFee == got.MaxFee},
+		{"tip", want.Tip == got.Tip},
+	} {
+		if !field.equal {
+			fields = append(fields, field.name)
+		}
+	}
+	if len(fields) == 0 {
+		return ""
+	}
+	return "the mined transaction differs from the signed one in " + strings.Join(fields, ", ")
+}
+
+// logFault compares the token's own Transfer logs with the expected ones. Look-alikes from other
+// emitters prove nothing either way, and a token may log other things beside a transfer.
+func logFault(step *domain.Step, late domain.Late, logs []domain.Log) string {
+	asset := step.Action.Asset
+	if asset.Native() {
+		return "" // the transaction's value and status say it all
+	}
+	transfers := slices.DeleteFunc(slices.Clone(logs), func(log domain.Log) bool {
+		return log.Address != asset.Address || len(log.Topics) == 0 || log.Topics[0] != domain.TransferTopic
+	})
+	switch {
+	case slices.EqualFunc(transfers, step.ExpectedLogs(late), domain.Log.Equal):
+		return ""
+	case len(transfers) == 0:
+		return asset.Symbol + " logged no transfer"
+	}
+	var seen []string
+	for _, log := range transfers[:min(len(transfers), 5)] {
+		if len(log.Topics) != 3 || len(log.Data) != 32 {
+			seen = append(seen, "a malformed transfer")
+			continue
+		}
+		seen = append(seen, fmt.Sprintf("%s from %s to %s", asset.Format(domain.AmountFromBytes(log.Data)), domain.Address(log.Topics[1][12:]), domain.Address(log.Topics[2][12:])))
+	}
+	return fmt.Sprintf("expected exactly %s, but the token logged %s", asset.Format(step.Moves(late)), strings.Join(seen, " and "))
+}
