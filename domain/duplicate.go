@@ -66,6 +66,8 @@ func FindDuplicates(s State, plan *Plan, now Time) []Duplicate {
 type Decision struct {
 	Rules int    `json:"rules"`
 	Facts *Facts `json:"facts,omitempty"`
+	// HeadTime is set by the signer, which takes the facts only to rebuild the plan and judges by its own head.
+	HeadTime Time `json:"headTime,omitzero"`
 	Verdict
 	Duplicates []Duplicate `json:"duplicates,omitempty"`
 	Ask        string      `json:"ask,omitempty"` // why the owner must approve

@@ -24,6 +24,9 @@ type Late struct {
 	Cancel bool   `json:"cancel,omitzero"` // the attempt is a zero self-send that uses up the nonce
 }
 
+// MostFee is the most that an attempt can burn under its fee cap.
+func (l Late) MostFee() Amount { return NewAmount(l.Gas).Mul(l.MaxFee) }
+
 // Takes reports whether the step declares a late input.
 func (s *Step) Takes(name LateName) bool { return !s.bound(name).IsZero() }
 
@@ -55,7 +58,7 @@ func (s *Step) CheckLate(late Late, earlier []Attempt) error {
 		return Errorf(PlanChanged, "the amount is above the approved bound")
 	case !late.Cancel && s.Moves(late).IsZero():
 		return Errorf(PlanChanged, "the step would move nothing")
-	case NewAmount(late.Gas).Mul(late.MaxFee).Greater(s.feeRoom(late.Cancel)):
+	case late.MostFee().Greater(s.feeRoom(late.Cancel)):
 		return Errorf(FeeCeiling, "the fee is above the approved ceiling")
 	case late.Tip.Greater(late.MaxFee):
 		return Errorf(PlanChanged, "the tip is above the fee cap")

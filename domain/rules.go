@@ -30,6 +30,7 @@ const (
 	RejectedByOwner     Code = "REJECTED_BY_OWNER"
 	CancelledByOwner    Code = "CANCELLED_BY_OWNER"
 	CancelledByAgent    Code = "CANCELLED_BY_AGENT"
+	ClosedByDesk        Code = "CLOSED_BY_DESK"
 	EarlierStepFailed   Code = "EARLIER_STEP_FAILED"
 	Restored            Code = "RESTORED"
 	FeeCeiling          Code = "FEE_CEILING"
@@ -69,15 +70,21 @@ type Case struct {
 	Held  bool   // its holds are on the meters already
 	Facts *Facts // nil leaves out the balance and the simulation
 	Now   Time
+	// HeadTime is the time of an agreed head, for a judge that has no facts of its own.
+	HeadTime Time
 }
 
 // WindowTime is how late windows take it to be: on a chain, no later than its head, so that a
 // wrong clock empties no window.
 func (c Case) WindowTime() Time {
-	if c.Facts != nil && c.Facts.HeadTime != 0 {
-		return min(c.Now, c.Facts.HeadTime)
+	head := c.HeadTime
+	if c.Facts != nil {
+		head = c.Facts.HeadTime
 	}
-	return c.Now
+	if head == 0 {
+		return c.Now
+	}
+	return min(c.Now, head)
 }
 
 // Judge runs every rule on a plan. Desk, signer and audit all call it.

@@ -172,12 +172,13 @@ func (t *Txn) prepareAgain(ref domain.StepRef, facts *domain.Facts) error {
 			return err
 		}
 	}
-	if p.Prepared != nil && p.Prepared.Cancel == cancel {
-		return nil
-	}
 	late, err := ref.Step().Reprice(p.Latest().Late, facts, cancel)
 	if err == nil {
 		err = ref.Step().CheckLate(late, p.Attempts)
+	}
+	// An intent that bids no more than this is asked for again: the signer may have answered it.
+	if earlier := p.Prepared; earlier != nil && earlier.Cancel == cancel && (err != nil || !earlier.MaxFee.Greater(late.MaxFee)) {
+		return nil
 	}
 	if err == nil {
 		t.Note(&domain.StepPrepared{StepID: ref.ID(), Late: late, Block: facts.Block})

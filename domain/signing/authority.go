@@ -1,0 +1,109 @@
+package signing
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/domain/desk"
+)
+
+// Sync implements desk.Signer.
+func (m *Machine) Sync(_ context.Context, request desk.SyncRequest) (desk.SignerStatus, error) {
+	if request.Desk.IsZero() {
+		return desk.SignerStatus{}, domain.Invalidf("the request names no desk")
+	}
+	return desk.Query(m.Books, domain.ActorDesk, func(t *desk.Txn) (desk.SignerStatus, error) {
+		m.meet(t, request)
+		var refused []string
+		if t.Authority().Epoch == request.Epoch && len(request.Events) > 0 {
+			before := t.Head()
+			for _, forwarded := range request.Events {
+				if err := m.take(t, forwarded); err != nil {
+					refused = append(refused, fmt.Sprintf("%s: %v", domain.Quote(forwarded.Type), err))
+				}
+			}
+			if t.Head() != before {
+				t.Lapse(t.Open("")...)
+				t.Note(&domain.SignerSynced{Through: t.Head().Seq, Peer: request.Head})
+			}
+		}
+		status := m.status(t)
+		status.Refused = refused
+		return status, nil
+	})
+}
+
+// meet pairs with the first desk that calls, and ends the epoch on any sign that a journal has lost records.
+func (m *Machine) meet(t *desk.Txn, request desk.SyncRequest) {
+	authority := *t.Authority()
+	known := authority.Desk
+	authority.Desk = request.Desk
+	switch {
+	case !t.Has(request.Peer):
+		NewEpoch(t, authority, m.Random(), "the signer's journal is behind what the desk remembers of it")
+	case request.NewEpoch && request.Epoch == authority.Epoch:
+		NewEpoch(t, authority, m.Random(), "the desk was restored")
+	case known.IsZero():
+		t.Note(&domain.SignerPaired{Authority: authority})
+	case known != request.Desk:
+		NewEpoch(t, authority, m.Random(), "the signer is serving a new desk")
+	}
+}
+
+// NewEpoch ends every mandate and every signature made so far, and sets the authority anew. It is
+// also how a restored signer starts, and how lost owner keys are replaced by whoever can unlock the signer.
+func NewEpoch(t *desk.Txn, authority domain.Authority, epoch domain.Hash, why string) {
+	t.Restored(why)
+	authority.Epoch = epoch
+	t.Note(&domain.SignerPaired{Authority: authority})
+}
+
+// take applies one forwarded event. What narrows authority is believed; what widens it must be signed.
+func (m *Machine) take(t *desk.Txn, forwarded desk.Forwarded) error {
+	event, err := domain.DecodeEvent(forwarded.Type, forwarded.Data)
+	if err != nil {
+		return err
+	}
+	switch e := event.(type) {
+	case *domain.MandateEnded:
+		if mandate := t.Mandate(e.Mandate); e.Mandate != "" && (mandate == nil || mandate.Ended == "") {
+			t.Record(&domain.MandateEnded{Mandate: e.Mandate, Agent: e.Agent, Reason: domain.MandateRevoked, Detail: e.Detail})
+		}
+		return nil
+	case *domain.DeskFrozen:
+		if e.Freeze.IsZero() {
+			return domain.Invalidf("a freeze needs an id") // a zero one would lift the freeze in force
+		}
+		if !t.NonceUsed(e.Freeze) {
+			t.Record(e)
+		}
+		return nil
+	}
+	proposal := domain.ProposalOf(event)
+	if proposal == nil {
+		return domain.Invalidf("it is no change of authority")
+	}
+	if a := proposal.Authorization; a != nil && t.NonceUsed(a.Nonce) {
+		return nil
+	}
+	consents, err := proposal.Change.Consents(&t.Authority().Owners)
+	if err == nil {
+		err = domain.Authorize(t, proposal.Authorization, consents[0], t.Now, m.Verifier.Proof)
+	}
+	if err == nil {
+		event, err = proposal.Change.Event(t, proposal.Authorization)
+	}
+	if err == nil {
+		t.Emit(t.Now, domain.Owner, event)
+	}
+	return err
+}
+
+// greeted refuses a request unless desk and signer are in one epoch and neither has lost records.
+func greeted(t *desk.Txn, greeting desk.Greeting) error {
+	if authority := t.Authority(); greeting.Desk != authority.Desk || greeting.Epoch != authority.Epoch || !t.Has(greeting.Peer) {
+		return domain.Errorf(domain.Restored, "the desk and the signer are not in the same epoch")
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package signing
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/domain/desk"
+	"github.com/mandate-desk/mandate/domain/plans"
+)
+
+// wellFormed refuses a plan that could not even be recorded.
+func wellFormed(plan *domain.Plan) error {
+	key, err := domain.ParseOperationKey(string(plan.Operation))
+	if err != nil || key != plan.Operation || len(plan.Steps) == 0 || plan.Simulated() {
+		return domain.Invalidf("that is no plan for a real network")
+	}
+	for i, step := range plan.Steps {
+		if step.Network() != plan.Network() || slices.ContainsFunc(step.After, func(earlier int) bool { return earlier < 0 || earlier >= i }) {
+			return domain.Invalidf("line %d does not fit its plan", i+1)
+		}
+	}
+	smaller, err := plan.Without(plan.Omitted)
+	if err == nil && !slices.Equal(smaller.Omitted, plan.Omitted) {
+		err = domain.Invalidf("the omitted lines are out of order")
+	}
+	return err
+}
+
+// rebuild refuses a plan that this build's planner would not have written for this key.
+func rebuild(approved *desk.ApprovedPlan, sender domain.Address) error {
+	plan := &approved.Plan
+	steps, err := plans.Steps(approved.Intent, sender, approved.Facts)
+	if err != nil {
+		return err
+	}
+	byOwner := plan.Operation.Requester() == domain.Owner
+	if approved.Facts == nil || !reflect.DeepEqual(steps, plan.Steps) || byOwner != (approved.Intent.Withdrawal != nil) || byOwner != (plan.Mandate == "") {
+		return domain.Errorf(domain.PlanChanged, "the signer's planner does not arrive at this plan")
+	}
+	return nil
+}
+
+// admit checks a plan that the signer has not seen, and holds its budget in the signer's journal.
+func (m *Machine) admit(t *desk.Txn, approved *desk.ApprovedPlan, network *domain.Network, head *domain.Survey) (*domain.Operation, error) {
+	plan, authority := &approved.Plan, t.Authority()
+	if plan.Desk != authority.Desk {
+		return nil, domain.Errorf(domain.Unauthorized, "the plan is another desk's")
+	}
+	if err := rebuild(approved, authority.Signer); err != nil {
+		return nil, err
+	}
+	for _, total := range plan.Totals() {
+		if total.Asset != network.Coin() && !slices.Contains(network.Assets, total.Asset) {
+			return nil, domain.Errorf(domain.SigningRouteUnavailable, "the signer's settings have no such %s on %s: the owner must run `mandate signer configure`",
+				domain.Quote(total.Asset.Symbol), network.Name)
+		}
+	}
+	c := domain.Case{Plan: plan, Now: t.Now, HeadTime: head.HeadTime}
+	decision := domain.Decision{Rules: domain.RulesVersion, HeadTime: head.HeadTime, Verdict: domain.Judge(t, c)}
+	if err := decision.Err(); err != nil {
+		return nil, err
+	}
+	if approved.Authorization != nil {
+		if err := domain.Authorize(t, approved.Authorization, plan.Consent(&authority.Owners), t.Now, m.Verifier.Proof); err != nil {
+			return nil, err
+		}
+	} else if why := domain.WhyAsk(t, c); why != "" {
+		return nil, domain.Errorf(domain.NotApproved, "it needs the owner's signature, because %s", why)
+	}
+	return t.Admit(*approved, &decision), nil
+}

@@ -1,0 +1,187 @@
+package signing
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/domain/desk"
+)
+
+// staleCodes are refusals that a fresh look at the chain may lift.
+var staleCodes = []domain.Code{
+	domain.TotalLimit, domain.WindowLimit, domain.GasBudgetLimit, domain.NotApproved,
+	domain.PipelineFull, domain.KeyInUse, domain.WrongState,
+}
+
+// Sign implements desk.Signer. Before it refuses on a limit, it resolves its holds by its own reads.
+func (m *Machine) Sign(ctx context.Context, request desk.SignRequest) (desk.SignReply, error) {
+	if err := wellFormed(&request.Plan); err != nil {
+		return desk.SignReply{}, err
+	}
+	if len(request.Asks) > len(request.Plan.Steps) || slices.ContainsFunc(request.Asks, func(ask desk.Ask) bool {
+		return ask.Step < 0 || ask.Step >= len(request.Plan.Steps) || ask.Attempt < 0
+	}) {
+		return desk.SignReply{}, domain.Invalidf("the request asks for steps that its plan does not have")
+	}
+	s := session{Machine: m, request: &request, hash: request.Plan.Hash()}
+	reply := s.run(ctx, false)
+	if slices.ContainsFunc(reply.Refusals, func(r desk.Refusal) bool { return slices.Contains(staleCodes, r.Code) }) {
+		reply = s.run(ctx, true)
+	}
+	return reply, nil
+}
+
+// session is one request to sign.
+type session struct {
+	*Machine
+	request *desk.SignRequest
+	hash    domain.Hash
+	network *domain.Network
+	head    *domain.Survey
+	blind   error // why there is no head
+}
+
+func (s *session) run(ctx context.Context, resolve bool) (reply desk.SignReply) {
+	plan := &s.request.Plan
+	if v := s.views[plan.Network()]; v == nil {
+		s.blind = domain.Errorf(domain.SigningRouteUnavailable, "the signer's settings have no network %s: the owner must run `mandate signer configure`", domain.Quote(plan.Network()))
+	} else {
+		s.network = v.rail.Network()
+		s.head, s.blind = s.Machine.head(ctx, v, resolve)
+	}
+	s.Do(domain.ActorSigner, func(t *desk.Txn) {
+		op, err := s.operation(t)
+		for _, ask := range s.request.Asks {
+			ref, refusal := domain.StepRef{Operation: op, Index: ask.Step}, err
+			if err == nil && ask.Attempt >= len(ref.Progress().Attempts) {
+				refusal = s.attempt(t, ref, ask)
+			}
+			if refusal != nil {
+				reply.Refusals = append(reply.Refusals, desk.Refusal{Step: ask.Step, Error: *domain.AsError(refusal)})
+				continue
+			}
+			reply.Signatures = append(reply.Signatures, t.Signatures(ref, ask.Attempt)...)
+		}
+		reply.Head = t.Head()
+	})
+	return reply
+}
+
+// operation finds the plan in the signer's journal, or admits it.
+func (s *session) operation(t *desk.Txn) (*domain.Operation, error) {
+	if err := greeted(t, s.request.Greeting); err != nil {
+		return nil, err
+	}
+	switch op := t.Operation(s.request.Plan.Operation); {
+	case op == nil:
+	case op.PlanHash != s.hash:
+		return nil, domain.Errorf(domain.IDConflict, "the signer knows another plan under this operation id")
+	default:
+		t.Lapse(op)
+		return op, nil
+	}
+	if err := cmp.Or(s.able(t), s.blind); err != nil {
+		return nil, err
+	}
+	return s.admit(t, &s.request.ApprovedPlan, s.network, s.head)
+}
+
+func (s *session) able(t *desk.Txn) error { return cmp.Or(t.Authority().Trusts(s.Build), s.Room()) }
+
+// attempt signs and records a new attempt, if everything allows it.
+func (s *session) attempt(t *desk.Txn, ref domain.StepRef, ask desk.Ask) error {
+	step, p := ref.Step(), ref.Progress()
+	if err := cmp.Or(s.able(t), permitted(t, ref, ask), step.CheckLate(ask.Late, p.Attempts)); err != nil {
+		return err
+	}
+	nonce, err := s.nonce(t, p)
+	if err != nil {
+		return err
+	}
+	hash, raw, err := s.Key.Sign(step.Transaction(nonce, ask.Late))
+	if err != nil {
+		return err
+	}
+	if _, known := p.Attempt(hash); known {
+		return domain.Errorf(domain.PlanChanged, "that attempt equals an earlier one")
+	}
+	t.RecordSignatures(ref.Operation, []desk.Signature{{Step: ref.Index, Nonce: nonce, Hash: hash, Late: ask.Late, Raw: raw}}, s.request.Head)
+	return nil
+}
+
+// permitted runs the rules immediately before a signature. A cancel needs no mandate.
+func permitted(t *desk.Txn, ref domain.StepRef, ask desk.Ask) error {
+	op, p := ref.Operation, ref.Progress()
+	switch {
+	case op.Stop != nil && !ask.Late.Cancel:
+		return domain.Errorf(op.Stop.Reason, "the plan has stopped (%s)", op.Stop.Reason)
+	case p.Final || ask.Attempt != len(p.Attempts):
+		return domain.Errorf(domain.PlanChanged, "the step has ended, or has no such attempt")
+	case ask.Late.Cancel:
+		return cancelWithinKnownFees(ref, ask.Late)
+	case p.Unsigned() && !ref.Ready():
+		return domain.Errorf(domain.WrongState, "the signer has not seen the earlier step verified")
+	}
+	return domain.Judge(t, domain.Case{Plan: op.Plan, Held: true, Now: t.Now}).Err()
+}
+
+// cancelWithinKnownFees bounds the cancel of an adopted step. Its ceiling is only the desk's word,
+// but a payment that this key signed kept a quarter of the true ceiling free.
+func cancelWithinKnownFees(ref domain.StepRef, cancel domain.Late) error {
+	if !ref.Operation.Request.Copied {
+		return nil
+	}
+	for _, attempt := range ref.Progress().Attempts {
+		if late := attempt.Late; !late.Cancel && !cancel.MostFee().Greater(late.MostFee().Scale(4, 3)) {
+			return nil
+		}
+	}
+	return domain.Errorf(domain.FeeCeiling, "the cancel would cost more than the payment was allowed to")
+}
+
+// nonce is the step's own or, for its first attempt, the next free one. The journal allocates; the
+// chain only cross-checks, since a source may lag.
+func (s *session) nonce(t *desk.Txn, p *domain.Progress) (uint64, error) {
+	if p.Nonce != nil {
+		return *p.Nonce, nil
+	}
+	if s.blind != nil {
+		return 0, s.blind
+	}
+	next, mined := t.NextNonce(s.network.Name), s.head.Nonce
+	switch final := s.head.FinalNonce; {
+	case mined > next && (final == nil || *final != mined):
+		return 0, domain.Errorf(domain.KeyInUse, "something else has sent with the spending key; signing goes on once that is final")
+	case mined > next:
+		return mined, nil
+	case next-mined >= uint64(s.network.Pipeline):
+		return 0, domain.Errorf(domain.PipelineFull, "%d earlier transactions are not mined yet", next-mined)
+	}
+	return next, nil
+}
+
+// Close implements desk.Signer.
+func (m *Machine) Close(_ context.Context, request desk.SignRequest) (desk.SignReply, error) {
+	if err := wellFormed(&request.Plan); err != nil {
+		return desk.SignReply{}, err
+	}
+	return desk.Query(m.Books, domain.ActorDesk, func(t *desk.Txn) (reply desk.SignReply, err error) {
+		if err := greeted(t, request.Greeting); err != nil {
+			return reply, err
+		}
+		op := t.Operation(request.Plan.Operation)
+		if op == nil {
+			op = t.Admit(request.ApprovedPlan, nil) // so that a request still on its way finds it closed
+		}
+		if op.PlanHash == request.Plan.Hash() {
+			if op.Stoppable() {
+				t.Note(desk.Stopped(op, domain.Stop{Status: domain.Cancelled, Reason: domain.ClosedByDesk}))
+			}
+			reply.Signatures = t.Export(op).Signatures
+		}
+		reply.Head = t.Head()
+		return reply, nil
+	})
+}
