@@ -96,6 +96,10 @@ func (c *Context) shorten() bool {
 		longest.Recipients, longest.MoreRecipients = longest.Recipients[:len(longest.Recipients)-cut], longest.MoreRecipients+cut
 	case len(c.Mandates) > 1:
 		c.Mandates, c.MoreMandates = c.Mandates[1:], c.MoreMandates+1
+	case len(c.Latest) > 0:
+		c.Latest = c.Latest[:len(c.Latest)-1]
+	case len(c.Open) > 0:
+		c.Open, c.MoreOpen = c.Open[:len(c.Open)-1], c.MoreOpen+1
 	case longest != nil && len(longest.Assets) > 0:
 		return longest.shortenAssets()
 	default:
