@@ -1,0 +1,66 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/mcpserver/agent"
+)
+
+// DefaultURL is where a desk listens unless it is configured otherwise.
+const DefaultURL = "http://127.0.0.1:4327"
+
+// proxyCalls is how many calls the proxy has under way at once: the most that mcp-go allows.
+const proxyCalls = 100
+
+// Proxy serves MCP on in and out until in or ctx ends, and passes each tool call to the desk.
+// It lists the tools by itself. Hosts hide a server's log and seldom restart it, so a desk that is
+// down or a setting that is wrong does not stop it: each call's answer names the cause.
+func Proxy(ctx context.Context, env Environment, version string, in io.Reader, out io.Writer, log *slog.Logger) error {
+	client, unusable := connect(env)
+	if unusable != nil {
+		log.Error("every tool call will be refused", "cause", unusable)
+	}
+	stdio := server.NewStdioServer(newServer(version, func(ctx context.Context, t *tool, arguments json.RawMessage) (json.RawMessage, error) {
+		if unusable != nil {
+			return nil, unusable
+		}
+		result, err := client.Call(ctx, t.Name, arguments)
+		if err != nil && domain.AsError(err).Code == domain.Unauthorized {
+			err = fmt.Errorf("%s was refused: %w", TokenVariable, err)
+		}
+		return result, err
+	}))
+	server.WithWorkerPoolSize(proxyCalls)(stdio)
+	stdio.SetErrorLogger(slog.NewLogLogger(log.Handler(), slog.LevelError))
+	if err := stdio.Listen(ctx, in, out); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+func connect(env Environment) (*agent.Client, error) {
+	if strings.TrimSpace(env.Token) == "" {
+		return nil, domain.Errorf(domain.Unauthorized,
+			"%s is not set: the owner must put an agent's token, from `mandate agent add NAME`, in this MCP server's env", TokenVariable)
+	}
+	if strings.TrimSpace(env.URL) == "" {
+		env.URL = DefaultURL
+	}
+	client, err := agent.New(env.URL, env.Token)
+	switch {
+	case err == nil:
+		return client, nil
+	case domain.AsError(err).Code == domain.Unauthorized:
+		return nil, fmt.Errorf("%s: %w", TokenVariable, err)
+	}
+	return nil, fmt.Errorf("%s: %w", URLVariable, err)
+}
