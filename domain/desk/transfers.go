@@ -71,7 +71,7 @@ func (r *TransferRequest) repeats(op *domain.Operation) bool {
 	earlier := op.Request.Intent.Transfers
 	if earlier == nil || len(earlier.Lines) != len(r.Transfers) ||
 		r.MandateID != "" && r.MandateID != op.Plan.Mandate ||
-		r.Asset != "" && earlier.Asset.Symbol != "" && !strings.EqualFold(r.Asset, earlier.Asset.Symbol) ||
+		!r.namesAgain(earlier.Asset) ||
 		!op.Request.Copied && (r.Memo != op.Request.Memo || r.ExecuteOnApproval != op.Request.ExecuteOnApproval) {
 		return false
 	}
@@ -86,6 +86,15 @@ func (r *TransferRequest) repeats(op *domain.Operation) bool {
 		}
 	}
 	return true
+}
+
+// namesAgain reports whether the request's asset is the recorded one, of which a denial for want
+// of a mandate keeps at most the symbol.
+func (r *TransferRequest) namesAgain(recorded domain.Asset) bool {
+	if recorded.Network == "" {
+		_, recorded.Network, _ = strings.Cut(r.Asset, "@")
+	}
+	return recorded.Symbol == "" || named(recorded, r.Asset)
 }
 
 // transferOptions lists the ways in which the request can be read, one for each mandate that covers its asset.
