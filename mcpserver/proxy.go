@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/mark3labs/mcp-go/server"
 
@@ -18,8 +19,10 @@ import (
 // DefaultURL is where a desk listens unless it is configured otherwise.
 const DefaultURL = "http://127.0.0.1:4327"
 
-// proxyCalls is how many calls the proxy has under way at once: the most that mcp-go allows.
-const proxyCalls = 100
+const (
+	proxyCalls = 100 // under way at once: the most that mcp-go allows
+	lingering  = 5 * time.Second
+)
 
 // Proxy serves MCP on in and out until in or ctx ends, and passes each tool call to the desk.
 // It lists the tools by itself. Hosts hide a server's log and seldom restart it, so a desk that is
@@ -33,6 +36,8 @@ func Proxy(ctx context.Context, env Environment, version string, in io.Reader, o
 		if unusable != nil {
 			return nil, unusable
 		}
+		ctx, done := linger(ctx)
+		defer done()
 		result, err := client.Call(ctx, t.Name, arguments)
 		if err != nil && domain.AsError(err).Code == domain.Unauthorized {
 			err = fmt.Errorf("%s was refused: %w", TokenVariable, err)
@@ -45,6 +50,14 @@ func Proxy(ctx context.Context, env Environment, version string, in io.Reader, o
 		return err
 	}
 	return nil
+}
+
+// linger gives a call a moment more after its context ends, as it does when the input closes, so
+// that calls piped in by a script get their real answers.
+func linger(ctx context.Context) (context.Context, func()) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lingering, cancel) })
+	return longer, func() { stop(); cancel() }
 }
 
 func connect(env Environment) (*agent.Client, error) {
