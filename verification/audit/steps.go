@@ -1,0 +1,154 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/verification"
+)
+
+func (a *auditor) stepEvent(op *domain.Operation, event domain.StepEvent) error {
+	if i := event.StepIndex(); i < 0 || i >= len(op.Steps) || !op.Started {
+		return nil // the fold refuses it
+	}
+	ref := domain.StepRef{Operation: op, Index: event.StepIndex()}
+	switch e := event.(type) {
+	case *domain.StepPrepared:
+		return a.prepared(ref, e.Late)
+	case *domain.StepSignedEvent:
+		return a.signed(ref, e)
+	case *domain.StepSent:
+		if _, known := ref.Progress().Attempt(e.Hash); !known || !ref.Progress().Unconfirmed() {
+			return errors.New("it sends something other than a signed attempt that is in no block")
+		}
+	case *domain.StepObserved:
+		if op.Plan.Simulated() {
+			return a.simulated(ref, e)
+		}
+		return a.observed(ref, e)
+	case *domain.StepFinalized:
+		if ref.Progress().Inclusion == nil {
+			return errors.New("it frees the hold of a step that is in no block")
+		}
+	}
+	return nil
+}
+
+func (a *auditor) prepared(ref domain.StepRef, late domain.Late) error {
+	if err := ref.Step().CheckLate(late, ref.Progress().Attempts); err != nil {
+		return fmt.Errorf("its late values do not hold: %w", err)
+	}
+	if a.report.Prepared++; late.Cancel {
+		return nil
+	}
+	return a.mayPay(ref)
+}
+
+// mayPay runs the checks that come immediately before a signature that pays.
+func (a *auditor) mayPay(ref domain.StepRef) error {
+	switch op := ref.Operation; {
+	case op.Stop != nil || op.Request.Copied:
+		return errors.New("it pays for a plan that had been stopped")
+	case ref.Progress().Nonce == nil && !ref.Ready():
+		return errors.New("it pays a step whose turn had not come")
+	}
+	return a.rulesHold(domain.Case{Plan: ref.Operation.Plan, Held: true})
+}
+
+func (a *auditor) signed(ref domain.StepRef, e *domain.StepSignedEvent) error {
+	p := ref.Progress()
+	if err := ref.Step().CheckLate(e.Late, p.Attempts); err != nil {
+		return fmt.Errorf("its late values do not hold: %w", err)
+	}
+	switch {
+	case ref.Operation.Plan.Simulated() || ref.Operation.Plan.Omits(ref.Index):
+		return errors.New("it signs a step that is simulated, or that the owner left out")
+	case p.Nonce != nil && *p.Nonce != e.Nonce:
+		return fmt.Errorf("it signs nonce %d for a step that has nonce %d, so both could pay", e.Nonce, *p.Nonce)
+	case p.Nonce == nil && p.Prepared == nil && !a.catchingUp():
+		return errors.New("it signs a step that was never prepared")
+	case p.Nonce == nil && !a.nonces.add(ref.Step(), e.Nonce) && !a.adopted(ref.Operation, e):
+		return fmt.Errorf("it signs nonce %d, which belongs to another step", e.Nonce)
+	}
+	if a.report.Attempts++; a.adopted(ref.Operation, e) {
+		a.report.Adopted++
+	} else if a.options.Signer && !e.Late.Cancel {
+		return a.mayPay(ref) // the signer prepares nothing: it runs the rules as it signs
+	}
+	return nil
+}
+
+// adopted reports whether a signature was made before a restore, and is only being copied now.
+func (a *auditor) adopted(op *domain.Operation, e *domain.StepSignedEvent) bool {
+	return e.Peer.Seq == 0 && a.catchingUp() && (op.Request.Copied || !op.Stoppable())
+}
+
+// observed checks that an outcome on a chain follows from the evidence recorded with it.
+func (a *auditor) observed(ref domain.StepRef, e *domain.StepObserved) error {
+	p := ref.Progress()
+	if e.State == domain.StepConflict {
+		if e.Conflict == nil || e.Inclusion != nil || p.Nonce == nil {
+			return errors.New("it declares a conflict without the block in which something else used the step's nonce")
+		}
+		return nil
+	}
+	if e.Inclusion == nil {
+		return errors.New("it declares an outcome without a block")
+	}
+	attempt, ours := p.Attempt(e.Inclusion.Hash)
+	if !ours {
+		return errors.New("the transaction that it names was never signed for this step")
+	}
+	implied := domain.StepConfirmed
+	switch {
+	case attempt.Late.Cancel:
+		implied = domain.StepCancelled
+	case e.Inclusion.Reverted:
+		implied = domain.StepReverted
+	case e.Mined != nil:
+		a.report.Postchecks++
+		checks := verification.Postcheck(ref.Step(), *p.Nonce, attempt.Late, e.Mined)
+		if implied = domain.StepVerified; slices.ContainsFunc(checks, func(c domain.Check) bool { return !c.OK && !c.Advisory }) {
+			implied = domain.StepMismatched
+		}
+	}
+	if e.State != implied {
+		return fmt.Errorf("it calls the step %s, but by what it records of the transaction the step is %s", e.State, implied)
+	}
+	return nil
+}
+
+// simulated checks a step of the synthetic ledger, which runs in the update that starts its plan.
+func (a *auditor) simulated(ref domain.StepRef, e *domain.StepObserved) error {
+	step, late := ref.Step(), ref.Progress().Values()
+	covered := !step.Moves(late).Greater(a.ledger(step.Action.Asset.Address))
+	switch {
+	case !ref.Ready() || !a.continues(ref.Operation):
+		return errors.New("it carries out a simulated step out of turn")
+	case e.Inclusion == nil || !e.Final || !e.Inclusion.Fee.IsZero():
+		return errors.New("a simulated step is final at once, and free")
+	case covered && e.State != domain.StepVerified, !covered && e.State != domain.StepReverted:
+		return fmt.Errorf("it calls the step %s, which the ledger's balance contradicts", e.State)
+	}
+	a.report.SimulatedSteps++
+	return nil
+}
+
+// nonceSet keeps one bit for each nonce that has been given to a step.
+type nonceSet map[nonceWord]uint64
+
+type nonceWord struct {
+	network string
+	sender  domain.Address
+	index   uint64
+}
+
+// add reports whether the nonce was free.
+func (s nonceSet) add(step *domain.Step, nonce uint64) bool {
+	word, bit := nonceWord{step.Network(), step.Sender, nonce / 64}, uint64(1)<<(nonce%64)
+	free := s[word]&bit == 0
+	s[word] |= bit
+	return free
+}
