@@ -29,6 +29,7 @@ var routes = []func(*api){
 	mandateRoutes,
 	proposalRoutes,
 	operationRoutes,
+	journalRoutes,
 }
 
 // api is what the owner's routes are served from.

@@ -32,6 +32,8 @@ func (c *cli) commands() []section {
 			// running
 		}},
 		{"Records", []*cobra.Command{
+			c.journalCommand(),
+			c.explainCommand(),
 			// records
 		}},
 		{"Keys", []*cobra.Command{

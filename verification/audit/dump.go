@@ -186,13 +186,16 @@ func (d *Dump) CatchUp(ctx context.Context, emit func(line []byte) error) error 
 	return pass(d.scanned+1, d.filter.ToSeq)
 }
 
-// Wait blocks until there is more to catch up with. It reports false if the filter's last seq has been reached.
-func (d *Dump) Wait(ctx context.Context) (more bool, err error) {
-	if d.Done() {
-		return false, nil
+// Wait blocks until there is more to catch up with.
+func (d *Dump) Wait(ctx context.Context) error { return d.journal.WaitBeyond(ctx, d.scanned) }
+
+// Position is the seq after which another Dump would go on where this one stands.
+func (d *Dump) Position() uint64 {
+	if len(d.listed) > 0 {
+		return d.listed[0] - 1
 	}
-	return true, d.journal.WaitBeyond(ctx, d.scanned)
+	return d.scanned
 }
 
 // Done reports whether no later record could be selected.
-func (d *Dump) Done() bool { return d.beyond(d.scanned + 1) }
+func (d *Dump) Done() bool { return d.beyond(d.Position() + 1) }

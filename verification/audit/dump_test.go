@@ -88,9 +88,7 @@ func TestAFollowerSeesEachRecordOnce(t *testing.T) {
 	s.Agent("other")
 	_, err = s.Reject("payer/waiting", "no")
 	must(t, err)
-	if more, err := dump.Wait(t.Context()); !more || err != nil {
-		t.Fatal(more, err)
-	}
+	must(t, dump.Wait(t.Context()))
 	if got := types(t, slices.Concat(text, catchUp(t, dump), catchUp(t, dump))); got != "operation.requested operation.rejected" {
 		t.Error(got)
 	}
