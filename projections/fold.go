@@ -16,6 +16,7 @@ func (s *state) fold(seq uint64, at domain.Time, event domain.Event) error {
 	if _, first := event.(*domain.DeskCreated); first != (seq == 1) {
 		return errors.New("a journal starts with desk.created, and only then")
 	}
+	s.indexConsent(seq, event)
 	switch e := event.(type) {
 	case domain.OperationEvent:
 		return s.foldOperation(seq, at, e)
@@ -35,6 +36,9 @@ func (s *state) fold(seq uint64, at domain.Time, event domain.Event) error {
 		s.setToken(e.Agent, domain.Hash{})
 	case *domain.ContactNamed:
 		s.foldContact(e.Recipient)
+	case *domain.LedgerFunded:
+		s.foldDesk(seq, event)
+		s.enterLedger(e.Asset, seq, at, WalletEntry{})
 	default:
 		s.foldDesk(seq, event)
 		return s.checkFormat()

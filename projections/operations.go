@@ -124,6 +124,7 @@ func (s *state) foldOperation(seq uint64, at domain.Time, event domain.Operation
 		before = append(before, footprintOf(domain.StepRef{Operation: op, Index: i}))
 	}
 	ended := op.Status().Ended()
+	s.strikeReorged(op, event)
 	if err := op.Apply(event, at); err != nil {
 		return err
 	}
@@ -139,6 +140,7 @@ func (s *state) foldOperation(seq uint64, at domain.Time, event domain.Operation
 		s.foldSignature(op.Plan.Steps[signed.Step].Network(), signed)
 	}
 	s.unended[op.Key().Requester()] += count(ended) - count(op.Status().Ended())
+	s.enterEvent(op, seq, at, event)
 	op.Records = append(op.Records, seq)
 	if s.enqueue(op); !op.Open() {
 		s.index(op)
@@ -163,6 +165,7 @@ func (s *state) foldRequest(seq uint64, at domain.Time, request *domain.Operatio
 	for ref := range op.Refs() {
 		s.account(ref, footprint{}, at)
 	}
+	s.enterFacts(op.Plan, request.Decision.Facts)
 	s.unended[requester]++
 	s.enqueue(op)
 	if s.agents.get(s.batch, requester) != nil {

@@ -36,6 +36,7 @@ type state struct {
 	contacts *table[domain.Address, desk.Contact]
 	meters   *table[domain.MeterID, domain.Meter]
 	claims   *table[domain.ClaimID, domain.Claim]
+	accounts *table[account, domain.Asset]
 
 	mandates
 	operations
@@ -55,6 +56,7 @@ func newState() *state {
 		contacts: newTable[domain.Address, desk.Contact](func(a domain.Address) key { return lookAlikeKey(a).bytes(a[:]) }),
 		meters:   newTable[domain.MeterID, domain.Meter](func(id domain.MeterID) key { return meterKey(rowMeter, id) }),
 		claims:   newTable[domain.ClaimID, domain.Claim](func(id domain.ClaimID) key { return keyOf(rowClaim).bytes(id[:]) }),
+		accounts: newTable[account, domain.Asset](func(a account) key { return a.key(rowAccount) }),
 
 		mandates:   newMandates(),
 		operations: newOperations(),
@@ -97,6 +99,7 @@ func (s *state) commit() journal.Pending {
 	s.contacts.flush(s.batch)
 	s.meters.flush(s.batch)
 	s.claims.flush(s.batch)
+	s.accounts.flush(s.batch)
 	s.flushMandates()
 	s.flushOperations()
 	return s.batch.Commit()

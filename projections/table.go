@@ -10,7 +10,7 @@ import (
 )
 
 // layout changes whenever a row's key or encoding does. A store with another one is rebuilt.
-const layout = "1"
+const layout = "2"
 
 // The first byte of each kind of row.
 const (
@@ -35,6 +35,10 @@ const (
 	rowByStatus      = 's'
 	rowByReference   = 'r'
 	rowByRecipient   = 't'
+	rowAccount       = 'W' // network, token → asset
+	rowWallet        = 'w' // network, token, position → a step or a balance
+	rowGrant         = 'G' // mandate, version → seq
+	rowOwners        = 'K' // seq of a record that set the owner keys
 )
 
 // rowName says what a kind of row is, for reports.
@@ -44,6 +48,7 @@ var rowName = map[byte]string{
 	rowMandateList: "mandate index", rowMeter: "meter", rowSpend: "spend history", rowClaim: "duplicate index",
 	rowOperation: "operation", rowOperationKey: "operation id", rowOperationOpen: "open operation",
 	rowByRequester: "requester index", rowByStatus: "status index", rowByReference: "reference index", rowByRecipient: "recipient index",
+	rowAccount: "wallet asset", rowWallet: "wallet index", rowGrant: "grant index", rowOwners: "owner key index",
 }
 
 // key builds a row key. Text is length-prefixed, so that no subject is a prefix of another.
