@@ -1,0 +1,64 @@
+package statement
+
+import (
+	"cmp"
+	"math/big"
+	"strconv"
+
+	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/domain/desk"
+	"github.com/mandate-desk/mandate/projections"
+)
+
+// movement reads the step of an entry as a row that lacks only its balance.
+func (b *books) movement(entry projections.WalletEntry) (row, error) {
+	if b.last == nil || b.last.Seq != entry.Operation {
+		var err error
+		if b.last, err = projections.OperationAt(b.view, entry.Operation); err != nil {
+			return row{}, err
+		}
+	}
+	op := b.last
+	step, p := &op.Plan.Steps[entry.Step], &op.Steps[entry.Step]
+	r := row{
+		at: entry.Time, kind: rowPayment, operation: op.Key(), line: strconv.Itoa(entry.Step + 1),
+		recipient: step.Action.To.String(), name: cmp.Or(op.RecipientName(step.Action.To), b.names[step.Action.To]),
+		asset: step.Action.Asset, amount: new(big.Int), reference: step.Reference, approver: desk.Approver(op, &b.owners),
+		status: string(p.State), final: yesNo(p.Final),
+	}
+	if op.Request.Intent.Withdrawal != nil {
+		r.kind = rowWithdrawal
+	}
+	if p.Abandoned {
+		r.amount.Neg(step.Moves(p.Attempts[0].Late).Big())
+		r.hash, r.status = p.Attempts[0].Hash.String(), "abandoned"
+		r.note = "The owner closed it with its outcome unknown, and it counts as spent. Rows of type other make up any difference to the chain."
+		return r, nil
+	}
+	if !r.asset.Simulated() {
+		r.coin = b.account(domain.Asset{Network: r.asset.Network}).asset
+		r.hash, r.fee = p.Inclusion.Hash.String(), new(big.Int).Neg(p.Inclusion.Fee.Big())
+	}
+	switch {
+	case !p.Paid():
+		r.kind, r.note = rowFee, "It would have moved "+r.asset.Format(step.Action.Amount)+", and moved nothing."
+	case p.State == domain.StepMismatched:
+		r.note = "It counts as spent, but " + p.Mismatch + "."
+		fallthrough
+	default:
+		r.amount.Neg(step.Moves(p.Values()).Big())
+	}
+	return r, nil
+}
+
+// effect is what a movement does to the balance of one asset.
+func (r *row) effect(asset domain.Asset) *big.Int {
+	change := new(big.Int)
+	if r.asset.Address == asset.Address {
+		change.Set(r.amount)
+	}
+	if r.fee != nil && asset.Native() {
+		change.Add(change, r.fee)
+	}
+	return change
+}
