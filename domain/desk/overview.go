@@ -1,59 +1,101 @@
 package desk
 
 import (
-	"cmp"
 	"slices"
+	"time"
 
 	"github.com/mandate-desk/mandate/domain"
 )
 
-// Overview is what the journal alone says of a desk at one record.
-type Overview struct {
-	Head     domain.Mark   `json:"head"`
-	Time     domain.Time   `json:"time"`
-	Frozen   bool          `json:"frozen"`
-	Balances []Holding     `json:"balances" doc:"On the synthetic ledger; a chain's balances are not in the journal"`
-	Mandates []MandateView `json:"mandates" doc:"All that have not ended, and the latest of the others"`
-	Open     []Summary     `json:"open"`
+// Spending is what a mandate spent of one asset in consecutive, equal stretches of time.
+type Spending struct {
+	Asset   domain.Asset
+	From    domain.Time
+	Stretch time.Duration
+	Amounts []domain.Amount
 }
 
-// Overview reads balances, mandates and open operations without calling a rail or recording anything.
-func (b Books) Overview() Overview {
-	o := Overview{Balances: []Holding{}, Mandates: []MandateView{}, Open: []Summary{}}
-	b.Do(domain.Owner, func(t *Txn) {
-		o.Head, o.Time, o.Frozen = t.Head(), t.Now, t.Authority().Frozen()
-		for _, sum := range t.Funded() {
-			meter, decimals := t.Meter(domain.WalletMeter(domain.Synthetic, domain.SyntheticWallet, sum.Asset.Address)), sum.Asset.Decimals
-			balance := sum.Amount.Sub(meter.Spent)
-			o.Balances = append(o.Balances, Holding{sum.Asset.Symbol, balance.Format(decimals), meter.Held.Format(decimals), balance.Sub(meter.Held).Format(decimals)})
+// Spending divides a mandate's life so far into at most 48 stretches, and sums each asset's spend
+// in them. It costs one seek a stretch, however many payments there were.
+func (d *Desk) Spending(id string) ([]Spending, error) {
+	const most, fewest, day = 48, 12, 24 * time.Hour
+	return Query(d.Books, domain.Owner, func(t *Txn) (all []Spending, err error) {
+		mandate, err := t.mandate(id)
+		if err != nil {
+			return nil, err
 		}
-		mandates, looked := slices.Clone(t.Standing("")), 0
-		for mandate := range t.Mandates("", 0) {
-			if looked++; looked > DefaultPage {
-				break
+		for _, allowance := range mandate.Allowances {
+			meterID := domain.MandateMeter(domain.MeterSpend, mandate.ID, allowance.Asset)
+			meter := t.Meter(meterID)
+			if meter.Spent.IsZero() {
+				continue
 			}
+			end := max(meter.Last, t.Now)
 			if mandate.Ended != "" {
-				mandates = append(mandates, mandate)
+				end = max(meter.Last, mandate.EndedAt)
 			}
+			stretch := time.Hour
+			for _, longer := range []time.Duration{6 * time.Hour, day, 7 * day, 30 * day, 365 * day} {
+				if end.Sub(meter.First) >= (most-1)*stretch {
+					stretch = longer
+				}
+			}
+			step := domain.Time(stretch.Milliseconds())
+			count := min(max(end/step-meter.First/step+1, fewest), most)
+			spending := Spending{Asset: allowance.Asset, From: (end/step - count + 1) * step, Stretch: stretch}
+			before := t.SpentBy(meterID, spending.From-1)
+			for i := range count {
+				through := t.SpentBy(meterID, spending.From+(i+1)*step-1)
+				spending.Amounts, before = append(spending.Amounts, through.Sub(before)), through
+			}
+			all = append(all, spending)
 		}
-		slices.SortFunc(mandates, func(x, y *domain.Mandate) int { return cmp.Compare(x.Seq, y.Seq) })
-		for _, mandate := range mandates {
-			o.Mandates = append(o.Mandates, t.mandateView(mandate, false))
+		return all, nil
+	})
+}
+
+// NetworksInUse lists the networks with assets. It leaves out the synthetic ledger on a desk that
+// can pay on a real network and has neither a mandate nor a payment on the ledger.
+func (d *Desk) NetworksInUse() (networks []*domain.Network) {
+	for _, rail := range d.Rails {
+		if len(rail.Network().Assets) > 0 {
+			networks = append(networks, rail.Network())
 		}
-		for _, op := range t.Open("") {
-			summary := summaryOf(op)
-			summary.Agent = op.Key().Requester()
-			o.Open = append(o.Open, summary)
+	}
+	d.Do(domain.Owner, func(t *Txn) {
+		used := func(asset domain.Asset) bool {
+			return !t.Meter(domain.WalletMeter(domain.Synthetic, domain.SyntheticWallet, asset.Address)).Spent.IsZero() ||
+				slices.ContainsFunc(t.Standing(""), func(m *domain.Mandate) bool { return m.Allowance(asset) != nil })
+		}
+		if len(networks) > 1 && t.Authority().Paired() {
+			networks = slices.DeleteFunc(networks, func(n *domain.Network) bool { return n.Simulated() && !slices.ContainsFunc(n.Assets, used) })
 		}
 	})
-	return o
+	return networks
 }
 
-// Knows reports whether a name is the owner's or was ever an agent's. A signer knows agents only by their mandates.
-func (t *Txn) Knows(requester string) bool {
-	for range t.Mandates(requester, 0) {
-		return true
-	}
-	_, exists := t.Agent(requester)
-	return exists || requester == domain.Owner
+// Fate says what has become of a proposal that was drafted earlier: whether it has taken effect
+// and, if not, why it no longer could.
+func (d *Desk) Fate(proposal domain.Proposal) (applied bool, err error) {
+	return Query(d.Books, domain.Owner, func(t *Txn) (bool, error) {
+		if a := proposal.Authorization; a != nil {
+			approved := slices.ContainsFunc(proposal.Change.Approve, func(plan domain.Plan) bool {
+				op := t.Operation(plan.Operation)
+				return op != nil && op.Approval != nil && op.Approval.Authorization != nil && op.Approval.Authorization.Nonce == a.Nonce
+			})
+			if approved || t.NonceUsed(a.Nonce) {
+				return true, nil
+			}
+			if t.Now >= a.ExpiresAt {
+				return false, domain.Errorf(domain.WrongState, "the time to sign it ran out at %s", a.ExpiresAt)
+			}
+		}
+		_, err := d.admissible(t, &proposal.Change)
+		return false, err
+	})
+}
+
+// Abandonable reports whether Abandon would close a step.
+func (d *Desk) Abandonable(key domain.OperationKey, line int) bool {
+	return d.paces.get(domain.StepID{Operation: key, Step: line - 1}).nonceUsed
 }

@@ -1,0 +1,45 @@
+// What every form needs: the seal, confirmations, and small conveniences.
+
+// Storage belongs to one port, unlike a cookie. A sign-in chooses the seal, and every later form shows it.
+document.addEventListener("formdata", ({ target: form, formData }) => {
+  if (form.method !== "post") return;
+  if ("signin" in form.dataset) localStorage.setItem("seal", crypto.randomUUID());
+  formData.set("seal", localStorage.getItem("seal") ?? "");
+}, true);
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) event.preventDefault();
+  if (form.id === "batch") carryLines(form);
+});
+
+// carryLines makes a batch respect lines that were unticked in the requests that it approves.
+function carryLines(batch) {
+  for (const stale of batch.querySelectorAll("input")) stale.remove();
+  for (const selected of document.querySelectorAll("[form=batch]:checked")) {
+    for (const [name, value] of new FormData(selected.closest("article").querySelector("[action='/approve']"))) {
+      if (name !== "plan" && name !== "seal") batch.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
+    }
+  }
+}
+
+document.addEventListener("click", async ({ target }) => {
+  if (target.matches("[data-select-all]")) {
+    const boxes = [...document.querySelectorAll("[form=batch]:enabled")];
+    const checked = boxes.some((box) => !box.checked);
+    for (const box of boxes) box.checked = checked;
+  }
+  if (target.matches("[data-copy]")) {
+    getSelection().selectAllChildren(target.previousElementSibling);
+    await navigator.clipboard.writeText(target.previousElementSibling.textContent);
+    target.textContent = "Copied";
+    setTimeout(() => { target.textContent = "Copy"; }, 2000);
+  }
+});
+
+for (const zone of document.querySelectorAll("[data-zone]")) zone.value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+// A browser may load a link ahead of time, while its address is being typed.
+const signIn = () => document.querySelector("[data-auto]")?.requestSubmit();
+if (document.prerendering) document.addEventListener("prerenderingchange", signIn);
+else signIn();

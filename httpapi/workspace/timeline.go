@@ -1,0 +1,58 @@
+package workspace
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/domain/desk"
+)
+
+// happening is one event in the owner's words.
+type happening struct {
+	Seq           uint64
+	At            string
+	Title, Detail string
+	Checks        []domain.Check
+	Sources       []domain.SourceReport
+}
+
+func happeningOf(entry desk.Entry, review desk.Review) happening {
+	_, name, _ := strings.Cut(entry.Event.Type(), ".")
+	h := happening{Seq: entry.Seq, At: entry.Time.String(), Title: phrase(name)}
+	switch event := entry.Event.(type) {
+	case *domain.OperationRequested:
+		h.Title += " by " + review.Agent
+	case *domain.OperationApproved:
+		if h.Title += " by " + review.ApprovedBy; event.ByRule {
+			h.Title = "Approved by the mandate's rule"
+		}
+		if len(event.Omitted) > 0 {
+			h.Detail = "with " + plural(len(event.Omitted), "line") + " left out"
+		}
+	case *domain.OperationStopped:
+		h.Detail = cmp.Or(event.Detail, phrase(string(event.Reason)))
+	case *domain.OperationClosed:
+		h.Title = "The signer will sign nothing more of it"
+	case *domain.StepPrepared:
+		h.Title = "Checked again and priced"
+	case *domain.StepSignedEvent:
+		h.Detail = fmt.Sprintf("nonce %d, transaction %s", event.Nonce, event.Hash)
+	case *domain.StepSent:
+		h.Detail = event.Detail
+	case *domain.StepObserved:
+		if h.Checks, h.Sources = event.Checks, event.Sources; event.Inclusion != nil && event.Inclusion.Block > 0 {
+			h.Title += fmt.Sprintf(" in block %d", event.Inclusion.Block)
+		}
+	case *domain.StepReopened:
+		h.Title, h.Sources = "Reopened: its block was replaced", event.Sources
+	case *domain.StepFinalized:
+		h.Title, h.Sources = "Final", event.Sources
+	case *domain.StepAbandoned:
+		h.Title = "Closed by the owner, outcome unknown"
+	case *domain.StepStuck:
+		h.Title, h.Detail = "Needs attention: "+strings.ToLower(phrase(string(event.Code))), event.Detail
+	}
+	return h
+}

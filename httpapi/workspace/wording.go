@@ -1,0 +1,107 @@
+package workspace
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/mandate-desk/mandate/domain"
+)
+
+// moment is an instant for a page. Its script rewrites Text in the reader's time zone.
+type moment struct{ ISO, Text string }
+
+func when(instant string) moment {
+	t, _ := time.Parse(time.RFC3339, instant) // the desk wrote it
+	return moment{instant, t.UTC().Format("2 Jan 2006, 15:04 UTC")}
+}
+
+// timeLeft rounds down, so that it never promises more time than there is.
+func timeLeft(now domain.Time, deadline string) string {
+	t, _ := time.Parse(time.RFC3339, deadline) // the desk wrote it
+	switch left := t.Sub(now.Std()); {
+	case left >= 48*time.Hour:
+		return plural(int(left.Hours())/24, "day") + " left"
+	case left >= 2*time.Hour:
+		return plural(int(left.Hours()), "hour") + " left"
+	case left >= time.Minute:
+		return plural(int(left.Minutes()), "minute") + " left"
+	case left > 0:
+		return "under a minute left"
+	}
+	return "no time left"
+}
+
+func plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+// phrase turns a name such as awaiting_approval or TOTAL_LIMIT into words.
+func phrase(name string) string {
+	return capital(strings.ToLower(strings.ReplaceAll(name, "_", " ")))
+}
+
+func capital(text string) string {
+	if text != "" && text[0] >= 'a' && text[0] <= 'z' {
+		return strings.ToUpper(text[:1]) + text[1:]
+	}
+	return text
+}
+
+// sentence makes an error's message stand alone. A first word that may be a name keeps its case.
+func sentence(text string) string {
+	if first, _, _ := strings.Cut(text, " "); !strings.ContainsAny(first, "/_-.0123456789") {
+		text = capital(text)
+	}
+	if text == "" || strings.HasSuffix(text, ".") {
+		return text
+	}
+	return text + "."
+}
+
+// tone is the colour of a status or a step's state.
+func tone(state string) string {
+	switch state {
+	case "completed", "verified", "active":
+		return "good"
+	case "awaiting_approval", "partial", "uncertain":
+		return "warn"
+	case "denied", "failed", "reverted", "mismatched", "conflict":
+		return "bad"
+	case "approved", "executing", "signed", "broadcast", "confirmed":
+		return "busy"
+	}
+	return "quiet"
+}
+
+var checkNames = map[domain.Code]string{
+	domain.RecipientNotAllowed: "Recipient", domain.PerTransferLimit: "Per-transfer cap", domain.TotalLimit: "Total",
+	domain.WindowLimit: "Windows", domain.GasBudgetLimit: "Fee budget", domain.InsufficientBalance: "Balance",
+	domain.InsufficientGas: "Balance for fees", domain.SimulationFailed: "Simulation",
+}
+
+// checkName names a rule by what it looks at; its code names only the way in which it fails.
+func checkName(code domain.Code) string { return cmp.Or(checkNames[code], phrase(string(code))) }
+
+// piece is a run of prose, or an address, hash or command within it.
+type piece struct {
+	Text string
+	Code bool
+}
+
+var codeInProse = regexp.MustCompile("0x[0-9a-fA-F]{40,}|`[^`]+`")
+
+// pieces finds what must be read character by character, so that it can be set apart and keep its direction.
+func pieces(text string) (all []piece) {
+	at := 0
+	for _, span := range codeInProse.FindAllStringIndex(text, -1) {
+		all = append(all, piece{Text: text[at:span[0]]}, piece{strings.Trim(text[span[0]:span[1]], "`"), true})
+		at = span[1]
+	}
+	return append(all, piece{Text: text[at:]})
+}
