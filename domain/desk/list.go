@@ -49,6 +49,9 @@ type Page[T any] struct {
 // List finds operations: the actor's own or, for the owner, anyone's.
 func (d *Desk) List(actor string, search Search) (Page[Summary], error) {
 	page, err := Query(d.Books, actor, func(t *Txn) (Page[*domain.Operation], error) {
+		if err := t.settledEpoch(); err != nil && actor != domain.Owner {
+			return Page[*domain.Operation]{}, err
+		}
 		return findOperations(t, search, (*domain.Operation).Clone)
 	})
 	summaries := Page[Summary]{Items: make([]Summary, len(page.Items)), Cursor: page.Cursor}

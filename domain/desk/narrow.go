@@ -136,6 +136,9 @@ func (d *Desk) change(actor string, key domain.OperationKey, command func(*Txn, 
 
 // operation finds an operation that the actor may see, and brings it up to date with the clock.
 func (t *Txn) operation(key domain.OperationKey) (*domain.Operation, error) {
+	if err := t.settledEpoch(); err != nil && t.Actor != domain.Owner {
+		return nil, err // what the restored journal calls unpaid may have been paid
+	}
 	op := t.Operation(key)
 	if op == nil || t.Actor != domain.Owner && t.Actor != key.Requester() {
 		return nil, domain.Errorf(domain.NotFound, "%s has no operation %s", key.Requester(), domain.Quote(key.ID()))

@@ -1,15 +1,22 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/mandate-desk/mandate/domain"
 )
 
+// wanted is a step to ask the signer about.
+type wanted struct {
+	domain.StepID
+	recall bool
+}
+
 // prepare runs the last checks on every step that is due a signature and journals its late values.
 // It returns the steps for which the signer may now be asked. With a hindrance, it only notes that.
-func (r *round) prepare(ctx context.Context, hindrance error) []domain.StepID {
+func (r *round) prepare(ctx context.Context, hindrance error) []wanted {
 	var (
 		due      []domain.StepID
 		question = &domain.Question{Network: r.network.Name}
@@ -35,7 +42,7 @@ func (r *round) prepare(ctx context.Context, hindrance error) []domain.StepID {
 		return nil
 	}
 	facts, readErr := r.rail.Read(ctx, question)
-	var prepared []domain.StepID
+	var prepared []wanted
 	r.Do(domain.ActorDesk, func(t *Txn) {
 		var purse purse
 		if readErr == nil {
@@ -55,9 +62,12 @@ func (r *round) prepare(ctx context.Context, hindrance error) []domain.StepID {
 			}
 			if err != nil {
 				r.hold(t, ref, r.network, err)
-				continue
 			}
-			prepared = append(prepared, id)
+			// An earlier answer may have been lost. Its nonce would block every later one, so it is fetched
+			// even if the step may not be signed now.
+			if err == nil || ref.Progress().Prepared != nil {
+				prepared = append(prepared, wanted{id, err != nil})
+			}
 		}
 	})
 	return prepared
@@ -77,20 +87,28 @@ func (r *round) due(t *Txn) []domain.StepRef {
 			due = append(due, ref)
 		}
 	}
-	var fresh []domain.StepRef
+	var fresh, retries []domain.StepRef
 	for _, op := range t.Working(r.network.Name) {
 		for ref := range op.Refs() {
 			if !ref.Ready() || !elapsed(r.paces.get(ref.ID()).triedAt, t.Now, r.network.Patience/4) {
 				continue
 			}
-			// The signer may have given a prepared step its nonce already, and later nonces wait for that one.
-			if ref.Progress().Prepared != nil {
-				due, room = append(due, ref), room-1
-			} else if len(fresh) < r.network.Pipeline && !r.foreign {
+			switch {
+			case ref.Progress().Prepared != nil: // it may have its nonce already, so it takes no room
+				due = append(due, ref)
+			case r.foreign:
+			case r.paces.get(ref.ID()).triedAt != 0:
+				retries = append(retries, ref)
+			case len(fresh) < room:
 				fresh = append(fresh, ref)
 			}
 		}
 	}
+	// Steps that could not go on take turns after the others, so that they hold nobody up.
+	slices.SortStableFunc(retries, func(a, b domain.StepRef) int {
+		return cmp.Compare(r.paces.get(a.ID()).triedAt, r.paces.get(b.ID()).triedAt)
+	})
+	fresh = append(fresh, retries...)
 	return append(due, fresh[:min(len(fresh), max(room, 0))]...)
 }
 

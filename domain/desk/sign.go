@@ -11,7 +11,7 @@ func (t *Txn) greeting() Greeting {
 }
 
 // sign asks the signer for the prepared attempts, in order and one request for each run of a plan's steps.
-func (r *round) sign(ctx context.Context, prepared []domain.StepID) {
+func (r *round) sign(ctx context.Context, prepared []wanted) {
 	for len(prepared) > 0 && ctx.Err() == nil {
 		key := prepared[0].Operation
 		var request SignRequest
@@ -22,7 +22,7 @@ func (r *round) sign(ctx context.Context, prepared []domain.StepID) {
 			for ; len(prepared) > 0 && prepared[0].Operation == key; prepared = prepared[1:] {
 				i := prepared[0].Step
 				if p := &op.Steps[i]; p.Prepared != nil && !p.Final && (op.Stop == nil || p.Prepared.Cancel) {
-					request.Asks = append(request.Asks, Ask{Step: i, Attempt: len(p.Attempts), Late: *p.Prepared})
+					request.Asks = append(request.Asks, Ask{Step: i, Attempt: len(p.Attempts), Late: *p.Prepared, Recall: prepared[0].recall})
 				}
 			}
 		})

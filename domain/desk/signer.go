@@ -75,6 +75,8 @@ type Ask struct {
 	Step    int         `json:"step"`
 	Attempt int         `json:"attempt,omitzero"`
 	Late    domain.Late `json:"late"`
+	// Recall wants the attempt only if it has been signed already.
+	Recall bool `json:"recall,omitzero"`
 }
 
 // Signature is one signed attempt. Raw is a bearer instrument; it is absent once the step is final.

@@ -32,6 +32,9 @@ func (d *Desk) submit(ctx context.Context, s submission) (Receipt, error) {
 		chosen option
 	)
 	err := d.withFacts(ctx, s.key.Requester(), func(t *Txn) ([]*domain.Question, error) {
+		if err := t.settledEpoch(); err != nil {
+			return nil, err
+		}
 		if op := t.Operation(s.key); op != nil {
 			if !s.repeats(op) {
 				return nil, domain.Errorf(domain.IDConflict, "operationId %s already names a different request, which is %s: repeat that one exactly, or use a new id for a new payment",
@@ -66,8 +69,8 @@ func (d *Desk) submit(ctx context.Context, s submission) (Receipt, error) {
 
 // admit refuses a new request that would pass one of the agent's limits.
 func (d *Desk) admit(t *Txn, s submission) error {
-	if err := t.settledEpoch(); err != nil || t.Actor == domain.Owner {
-		return err
+	if t.Actor == domain.Owner {
+		return nil
 	}
 	agent, exists := t.Agent(t.Actor)
 	switch {

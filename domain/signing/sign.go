@@ -55,8 +55,13 @@ func (s *session) run(ctx context.Context, resolve bool) (reply desk.SignReply) 
 		op, err := s.operation(t)
 		for _, ask := range s.request.Asks {
 			ref, refusal := domain.StepRef{Operation: op, Index: ask.Step}, err
-			if err == nil && ask.Attempt >= len(ref.Progress().Attempts) {
-				refusal = s.attempt(t, ref, ask)
+			if err != nil || ask.Attempt >= len(ref.Progress().Attempts) {
+				if ask.Recall {
+					continue
+				}
+				if err == nil {
+					refusal = s.attempt(t, ref, ask)
+				}
 			}
 			if refusal != nil {
 				reply.Refusals = append(reply.Refusals, desk.Refusal{Step: ask.Step, Error: *domain.AsError(refusal)})
