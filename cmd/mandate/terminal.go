@@ -33,6 +33,42 @@ func (p *page) row(cells ...string) {
 	fmt.Fprintln(p.columns, strings.TrimRight(strings.Join(shown, "\t"), "\t "))
 }
 
+func (p *page) lines(lines []string) {
+	for _, line := range lines {
+		p.row(line)
+	}
+}
+
+// fact writes a labelled row, unless there is nothing to say.
+func (p *page) fact(label, value string) {
+	if value != "" {
+		p.row(label, value)
+	}
+}
+
+// heading starts a table of so many rows, or says what stands in place of an empty one.
+func (p *page) heading(rows int, empty string, titles ...string) {
+	if rows == 0 {
+		titles = []string{empty}
+	}
+	p.row(titles...)
+}
+
+// more says how to go on from a page of a list.
+func (p *page) more(cursor string) {
+	if cursor != "" {
+		p.line("There may be more: add --cursor %s", cursor)
+	}
+}
+
+// counted writes "1 key" or "2 keys".
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
 // print writes a command's result: as JSON with --json, and otherwise as text says.
 func (c *cli) print(result any, text func(*page)) error {
 	if c.json {

@@ -11,13 +11,13 @@ import (
 
 // ProposeGrant drafts a mandate. Like every draft, it changes nothing until it is passed to Apply.
 func (c *Client) ProposeGrant(ctx context.Context, terms desk.Terms) (desk.Draft, error) {
-	return c.propose(ctx, "grant", terms, func(change *domain.Change) bool { return change.Grant != nil })
+	return c.propose(ctx, "grant", terms, func(change *domain.Change) bool { return follows(change.Grant, terms) && change.Grant.Version == 1 })
 }
 
 // ProposeAmendment drafts a mandate's next version.
 func (c *Client) ProposeAmendment(ctx context.Context, amendment Amendment) (desk.Draft, error) {
 	return c.propose(ctx, "amend", amendment, func(change *domain.Change) bool {
-		return change.Grant != nil && change.Grant.ID == domain.FoldText(amendment.Mandate) && change.Grant.Version == amendment.Version+1
+		return follows(change.Grant, amendment.Terms) && change.Grant.ID == domain.FoldText(amendment.Mandate) && change.Grant.Version == amendment.Version+1
 	})
 }
 
@@ -33,7 +33,8 @@ func (c *Client) ProposeApproval(ctx context.Context, choices ...desk.Choice) (d
 			whole := plan
 			whole.Omitted = nil
 			wanted, err := whole.Without(omitted)
-			return err == nil && whole.Hash() == choice.PlanHash && wanted.Hash() == plan.Hash()
+			key, _ := domain.ParseOperationKey(string(choice.Operation)) // a bad key matches no plan
+			return err == nil && plan.Operation == key && whole.Hash() == choice.PlanHash && wanted.Hash() == plan.Hash()
 		})
 	})
 }

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/domain/desk"
+)
+
+func valueOf[T ~string](text *T) string {
+	if text == nil {
+		return ""
+	}
+	return string(*text)
+}
+
+// receipt shows where an operation and each of its steps stand.
+func (p *page) receipt(r desk.Receipt) {
+	headline := fmt.Sprintf("%s: %s", domain.KeyOf(r.Agent, r.OperationID), r.Status)
+	if r.Reason != nil {
+		headline += " (" + valueOf(r.Reason) + ")"
+	}
+	if r.Simulated {
+		headline += ", in simulated money"
+	}
+	p.line("%s", headline)
+	if r.Repeated {
+		p.row("  Repeated", "this command changed nothing")
+	}
+	p.fact("  Detail", r.Detail)
+	for _, violation := range r.Violations {
+		p.row("  "+string(violation.Code), violation.Message)
+	}
+	for _, step := range r.Steps {
+		to := step.To
+		if step.Name != "" {
+			to = step.Name + " (" + to + ")"
+		}
+		state := string(step.State)
+		if step.Final && step.TransactionHash != nil {
+			state += ", final"
+		}
+		p.row(fmt.Sprintf("  Line %d", step.Line), fmt.Sprintf("%s %s to %s: %s", step.Amount, step.Asset, to, state))
+		p.fact("    Waiting for", valueOf(step.WaitingFor))
+		p.fact("    Transaction", strings.TrimSpace(valueOf(step.TransactionHash)+" "+step.ExplorerURL))
+		p.fact("    Fee", step.Fee)
+		p.fact("    Detail", step.Detail)
+	}
+	p.fact("  Paid", r.PaidAt)
+}
+
+// review shows all that is known of an operation.
+func (p *page) review(r desk.Review) {
+	p.receipt(r.Receipt)
+	p.fact("  Network", r.Network)
+	p.fact("  Mandate", r.MandateID)
+	p.row("  Plan hash", r.PlanHash)
+	p.row("  Created", r.CreatedAt)
+	if !r.Status.Ended() {
+		p.row("  Expires", r.ExpiresAt)
+	}
+	p.fact("  Worst fee", r.WorstFee)
+	p.fact("  Approved by", r.ApprovedBy)
+	var checks []string
+	for _, check := range r.Checks {
+		if check.OK {
+			checks = append(checks, string(check.Code))
+		} else {
+			p.row("  Failed check", strings.TrimSpace(string(check.Code)+" "+check.Detail))
+		}
+	}
+	p.fact("  Checks passed", strings.Join(checks, ", "))
+	for _, tx := range r.Unsigned {
+		p.row("  Unsigned", fmt.Sprintf("chain %d, from %s, to %s, value %s wei, data %s, gas %d, max fee %s wei, tip %s wei",
+			tx.ChainID, tx.From, tx.To, tx.Value, tx.Data, tx.Gas, tx.MaxFee, tx.Tip))
+	}
+	p.budgets(r)
+	p.cautions(r)
+}
+
+func (p *page) budgets(r desk.Review) {
+	for _, budget := range r.Budgets {
+		p.row("  Budget", fmt.Sprintf("%s %s %s: %s left now, %s after", budget.Limit, budget.Asset, budget.Per, budget.Left, budget.LeftAfter))
+	}
+}
+
+// cautions shows the flags and then, marked as such, the agent's own words.
+func (p *page) cautions(r desk.Review) {
+	for _, flag := range r.Flags {
+		p.row("  Look twice", fmt.Sprintf("line %d: %s", flag.Line, flag.Message))
+	}
+	for i, step := range r.Plan.Kept() {
+		if step.Reference != "" {
+			p.row("  Untrusted", fmt.Sprintf("the agent's reference for line %d: %s", i+1, step.Reference))
+		}
+	}
+	if r.Memo != "" {
+		p.row("  Untrusted", "the agent's memo: "+r.Memo)
+	}
+}

@@ -1,0 +1,52 @@
+package client
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/domain/desk"
+)
+
+// follows reports whether a drafted grant has the agent, the limits and the recipients that terms
+// spell out, which protects a caller that signs without looking. What terms leave to the desk is
+// not checked: times, gas budgets, defaults, and names from its address book.
+func follows(grant *domain.Grant, terms desk.Terms) bool {
+	return grant != nil && (terms.Agent == "" || same(grant.Agent, terms.Agent)) &&
+		grant.AskForOthers == same("ask", terms.NewRecipients) &&
+		slices.EqualFunc(grant.Allowances, terms.Assets, allowanceFollows) && recipientsFollow(grant.Recipients, terms.To)
+}
+
+func same(a, b string) bool { return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b)) }
+
+func allowanceFollows(a domain.Allowance, terms desk.AssetTerms) bool {
+	is := func(amount domain.Amount, text domain.AmountText) bool {
+		if same(string(text), "") {
+			return amount.IsZero()
+		}
+		written, err := domain.ParseAmountOrZero(string(text), a.Asset.Decimals)
+		return err == nil && written == amount
+	}
+	isWindow := func(window domain.Window, text string) bool {
+		written, err := domain.ParseWindow(text, a.Asset.Decimals)
+		return err == nil && written == window
+	}
+	return same(a.Asset.Symbol, terms.Asset) && (same(terms.Network, "") || same(terms.Network, a.Asset.Network)) &&
+		(same(string(terms.PerTransfer), "") || is(a.PerTransfer, terms.PerTransfer)) &&
+		is(a.Total, terms.Total) && is(a.AutoApprove, terms.AutoApprove) &&
+		slices.EqualFunc(a.Windows, terms.Windows, isWindow) && slices.EqualFunc(a.AutoWindows, terms.AutoApproveWindows, isWindow)
+}
+
+func recipientsFollow(recipients []domain.Recipient, texts []string) bool {
+	addresses, names := map[domain.Address]bool{}, map[string]bool{}
+	for _, text := range texts {
+		if address, err := domain.ParseAddress(text[strings.LastIndex(text, "=")+1:]); err == nil {
+			addresses[address] = true
+		} else {
+			names[domain.FoldText(text)] = true
+		}
+	}
+	return !slices.ContainsFunc(recipients, func(r domain.Recipient) bool {
+		return !addresses[r.Address] && !names[domain.FoldText(r.Name)]
+	})
+}
