@@ -14,6 +14,9 @@ import (
 	"github.com/mandate-desk/mandate/domain"
 )
 
+// CheckpointKeyFile is where a data folder keeps its CheckpointKey.
+const CheckpointKeyFile = "checkpoint.key"
+
 const (
 	checkpointLayout   = "mandate/checkpoint/1\ndesk %s\nseq %d\nhash %s\n"
 	maxCheckpointBytes = 16 << 10

@@ -24,7 +24,13 @@ type Comparison struct {
 }
 
 // Compare replays a journal and compares the result with the projections that it stores.
+// Those of another build's layout are first rebuilt, as a start would.
 func Compare(ctx context.Context, j *journal.Journal) (Comparison, error) {
+	if !projections.Current(j) {
+		if _, err := OpenBooks(j); err != nil {
+			return Comparison{}, err
+		}
+	}
 	stored := j.Snapshot()
 	defer stored.Close()
 	c := Comparison{Head: domain.Mark{Seq: stored.Head().Seq, Hash: domain.Hash(stored.Head().Hash)}, Differences: []string{}}
