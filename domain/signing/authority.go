@@ -52,11 +52,30 @@ func (m *Machine) meet(t *desk.Txn, request desk.SyncRequest) {
 }
 
 // NewEpoch ends every mandate and every signature made so far, and sets the authority anew. It is
-// also how a restored signer starts, and how lost owner keys are replaced by whoever can unlock the signer.
+// also how a restored signer starts.
 func NewEpoch(t *desk.Txn, authority domain.Authority, epoch domain.Hash, why string) {
 	t.Restored(why)
 	authority.Epoch = epoch
 	t.Note(&domain.SignerPaired{Authority: authority})
+}
+
+// ResetOwner replaces every owner key with one, in a new epoch, for an owner who has lost theirs.
+func ResetOwner(t *desk.Txn, owner domain.OwnerKey, epoch domain.Hash) error {
+	authority := *t.Authority()
+	authority.Owners = domain.Owners{Version: authority.Owners.Version + 1, Keys: []domain.OwnerKey{owner}}
+	if err := checkOwner(&authority); err != nil {
+		return err
+	}
+	NewEpoch(t, authority, epoch, "the owner keys were replaced")
+	return nil
+}
+
+// checkOwner refuses a single owner key that could not consent, or that the signer itself holds.
+func checkOwner(authority *domain.Authority) error {
+	if authority.Owners.Keys[0].Address == authority.Signer {
+		return domain.Invalidf("the owner key and the spending key must differ")
+	}
+	return authority.Owners.Validate()
 }
 
 // take applies one forwarded event. What narrows authority is believed; what widens it must be signed.

@@ -48,11 +48,8 @@ type view struct {
 // Init writes the first records of a signer's journal: its key, the first owner key and build, and an epoch.
 func Init(books desk.Books, spending domain.Address, owner domain.OwnerKey, build, epoch domain.Hash) error {
 	authority := domain.Authority{Epoch: epoch, Signer: spending, Builds: []domain.Hash{build}, Owners: domain.Owners{Version: 1, Keys: []domain.OwnerKey{owner}}}
-	if err := authority.Owners.Validate(); err != nil {
+	if err := checkOwner(&authority); err != nil {
 		return err
-	}
-	if owner.Address == spending {
-		return domain.Invalidf("the owner key and the spending key must differ")
 	}
 	return books.Update(domain.ActorSigner, func(t *desk.Txn) error {
 		if t.Head().Seq > 0 {
