@@ -90,9 +90,16 @@ func (s *state) foldDesk(seq uint64, event domain.Event) {
 	case *domain.SignerSynced:
 		sent, _ := slices.BinarySearch(row.Outbox, e.Through+1)
 		row.Outbox = row.Outbox[sent:]
-		*s.peer.edit(s.batch, only{}) = e.Peer
+		s.notePeer(e.Peer)
 	default:
 		panic(fmt.Sprintf("projections: nothing folds %s", event.Type()))
+	}
+}
+
+// notePeer keeps the furthest mark, since an old request may arrive after a newer one.
+func (s *state) notePeer(mark domain.Mark) {
+	if mark.Seq > s.peer.value(s.batch, only{}).Seq {
+		*s.peer.edit(s.batch, only{}) = mark
 	}
 }
 

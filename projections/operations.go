@@ -180,9 +180,7 @@ func (s *state) foldRequest(seq uint64, at domain.Time, request *domain.Operatio
 func (s *state) foldSignature(network string, signed *domain.StepSignedEvent) {
 	next := s.nonces.edit(s.batch, network)
 	*next = max(*next, signed.Nonce+1)
-	if signed.Peer.Seq > s.peer.value(s.batch, only{}).Seq {
-		*s.peer.edit(s.batch, only{}) = signed.Peer
-	}
+	s.notePeer(signed.Peer)
 }
 
 func (s *state) flushOperations() {

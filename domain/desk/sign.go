@@ -71,7 +71,7 @@ func (r *round) closeStopped(ctx context.Context) {
 		r.Do(domain.ActorDesk, func(t *Txn) {
 			if op := t.Operation(request.Plan.Operation); op.Closing() {
 				t.RecordSignatures(op, reply.Signatures, reply.Head)
-				t.Note(&domain.OperationClosed{About: domain.About{Operation: op.Key()}})
+				t.Note(&domain.OperationClosed{About: domain.About{Operation: op.Key()}}, &domain.SignerSynced{Peer: reply.Head})
 			}
 		})
 	}

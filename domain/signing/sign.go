@@ -52,6 +52,7 @@ func (s *session) run(ctx context.Context, resolve bool) (reply desk.SignReply) 
 		s.head, s.blind = s.Machine.head(ctx, v, resolve)
 	}
 	s.Do(domain.ActorSigner, func(t *desk.Txn) {
+		before := t.Head()
 		op, err := s.operation(t)
 		for _, ask := range s.request.Asks {
 			ref, refusal := domain.StepRef{Operation: op, Index: ask.Step}, err
@@ -69,9 +70,18 @@ func (s *session) run(ctx context.Context, resolve bool) (reply desk.SignReply) 
 			}
 			reply.Signatures = append(reply.Signatures, t.Signatures(ref, ask.Attempt)...)
 		}
-		reply.Head = t.Head()
+		reply.Head = remember(t, before, s.request.Head)
 	})
 	return reply
+}
+
+// remember ties whatever a request has changed to the desk's head, so that a desk which later lacks
+// that record is found out. It returns the signer's head.
+func remember(t *desk.Txn, before, deskHead domain.Mark) domain.Mark {
+	if t.Head() != before && t.Link().Peer.Seq < deskHead.Seq {
+		t.Note(&domain.SignerSynced{Peer: deskHead})
+	}
+	return t.Head()
 }
 
 // operation finds the plan in the signer's journal, or admits it.
@@ -176,7 +186,7 @@ func (m *Machine) Close(_ context.Context, request desk.SignRequest) (desk.SignR
 		if err := greeted(t, request.Greeting); err != nil {
 			return reply, err
 		}
-		op := t.Operation(request.Plan.Operation)
+		before, op := t.Head(), t.Operation(request.Plan.Operation)
 		if op == nil {
 			op = t.Admit(request.ApprovedPlan, nil) // so that a request still on its way finds it closed
 		}
@@ -186,7 +196,7 @@ func (m *Machine) Close(_ context.Context, request desk.SignRequest) (desk.SignR
 			}
 			reply.Signatures = t.Export(op).Signatures
 		}
-		reply.Head = t.Head()
+		reply.Head = remember(t, before, request.Head)
 		return reply, nil
 	})
 }
