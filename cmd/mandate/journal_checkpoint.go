@@ -11,12 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mandate-desk/mandate/adapters/ownerkey"
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
 	"github.com/mandate-desk/mandate/verification/audit"
 )
-
-const checkpointKeyFile = "checkpoint.key"
 
 func (c *cli) checkpointCommand() *cobra.Command {
 	return &cobra.Command{
@@ -33,7 +32,7 @@ func (c *cli) checkpointCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			key, err := checkpointKey(filepath.Join(c.dataDir, checkpointKeyFile))
+			key, err := checkpointKey(filepath.Join(c.dataDir, audit.CheckpointKeyFile))
 			if err != nil {
 				return err
 			}
@@ -85,12 +84,8 @@ func checkpointKey(path string) (key audit.CheckpointKey, err error) {
 	if key, err = audit.NewCheckpointKey(); err != nil {
 		return key, err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
+	if saved, err = json.Marshal(key); err != nil {
 		return key, err
 	}
-	if err = errors.Join(writeJSON(file, key), file.Sync(), file.Close()); err != nil {
-		err = errors.Join(err, os.Remove(path))
-	}
-	return key, err
+	return key, ownerkey.WriteNew(path, saved)
 }
