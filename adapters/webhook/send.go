@@ -1,0 +1,135 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/mandate-desk/mandate/adapters/config"
+)
+
+// client follows no redirect, which could take a message and its token to a host that the owner never named.
+var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+// send makes one attempt. Its errors hold no part of the URL or of the reply.
+func send(ctx context.Context, target config.Webhook, m message, timeout time.Duration) error {
+	header := http.Header{"User-Agent": {"Mandate"}, "Content-Type": {"application/json"}}
+	body, err := encode(target.Format, m.payload, header)
+	if err != nil {
+		return err
+	}
+	if err := authenticate(target, m.ID, body, header); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.URL, bytes.NewReader(body))
+	if err != nil {
+		return errors.New("the URL is not valid")
+	}
+	request.Header = header
+	response, err := client.Do(request)
+	if err != nil {
+		return withoutAddress(err)
+	}
+	defer response.Body.Close()
+	switch response.StatusCode / 100 {
+	case 2:
+		return nil
+	case 3:
+		return fmt.Errorf("the receiver answered %d, and redirects are not followed: configure the final URL", response.StatusCode)
+	}
+	return fmt.Errorf("the receiver answered %d", response.StatusCode)
+}
+
+func authenticate(target config.Webhook, id string, body []byte, header http.Header) error {
+	header.Set(standardwebhooks.HeaderWebhookID, id)
+	if target.Token != "" {
+		header.Set("Authorization", "Bearer "+target.Token)
+	}
+	if len(target.Secret) == 0 {
+		return nil
+	}
+	key, err := standardwebhooks.NewWebhookRaw(target.Secret)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	signature, err := key.Sign(id, now, body)
+	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	return err
+}
+
+// withoutAddress names a failure's kind only: some services put the secret in the host name.
+func withoutAddress(err error) error {
+	if _, is := errors.AsType[*net.DNSError](err); is {
+		return errors.New("the host name was not found")
+	}
+	if _, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		return errors.New("the receiver's certificate is not trusted")
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("the receiver did not answer in time")
+	}
+	return errors.New("the connection failed")
+}
+
+// encode writes the body, and the headers that belong to its format.
+func encode(format config.Format, p payload, header http.Header) ([]byte, error) {
+	switch format {
+	case config.Ntfy:
+		header.Set("Content-Type", "text/plain; charset=utf-8")
+		header.Set("Title", p.Data.Title)
+		header.Set("Click", p.Data.Link)
+		if p.Type != config.ApprovalWanted && p.Type != config.BudgetNearlyUsed {
+			header.Set("Priority", "high")
+		}
+		return []byte(p.Data.Text), nil
+	case config.Slack:
+		return json.Marshal(slackMessageOf(p.Data))
+	default:
+		return json.Marshal(p)
+	}
+}
+
+type slackMessage struct {
+	Text        string       `json:"text"` // shown in the phone's banner
+	Markdown    bool         `json:"mrkdwn"`
+	UnfurlLinks bool         `json:"unfurl_links"`
+	Blocks      []slackBlock `json:"blocks"`
+}
+
+type slackBlock struct {
+	Type string    `json:"type"`
+	Text slackText `json:"text"`
+}
+
+type slackText struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+// slackEscape disarms the angle brackets in which Slack finds mentions and links.
+var slackEscape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
+
+func slackMessageOf(n notice) slackMessage {
+	return slackMessage{
+		Text: n.Title + ": " + slackEscape(n.Text),
+		Blocks: []slackBlock{
+			{"header", slackText{"plain_text", n.Title}},
+			{"section", slackText{"plain_text", slackEscape(n.Text)}},
+			{"section", slackText{"mrkdwn", "<" + slackEscape(n.Link) + "|Open the workspace>"}},
+		},
+	}
+}
