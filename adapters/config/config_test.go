@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -84,4 +85,56 @@ func TestADeepFolderIsRefusedOnlyWhenTheSocketIsNeeded(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, c.SignerSocket, short)
+}
+
+func sample(tb testing.TB) string {
+	tb.Helper()
+	text, err := os.ReadFile(filepath.Join("testdata", config.FileName))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestWebhooksGetTheirSecretsFromTheEnvironment(t *testing.T) {
+	t.Setenv("SECRET", "whsec_"+strings.Repeat("QUFB", 8))
+	c := parse(t, sample(t)+"[webhooks.Audit]\nurl = 'https://hooks.example'\nsecret = '${SECRET}'")
+	equal(t, c.Webhooks, []config.Webhook{
+		{Name: "audit", Format: config.Standard, URL: "https://hooks.example", Secret: []byte(strings.Repeat("A", 24)), Events: config.Notices()},
+		{Name: "phone", Format: config.Ntfy, URL: "https://ntfy.example.org/topic", Events: []config.Notice{config.ApprovalWanted, config.StepStuck}},
+	})
+}
+
+func TestOnlyLoopbackIsServedWithoutTLS(t *testing.T) {
+	dir := t.TempDir()
+	own, err := load(t, dir, "[server]\npublic_url = 'HTTPS://Desk.Example:443/'\ntls_cert = 'cert.pem'\ntls_key = 'key.pem'")
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, []string{own.PublicURL, own.TLSKey}, []string{"https://desk.example", filepath.Join(dir, "key.pem")})
+	for listen, loopback := range map[string]bool{
+		"127.0.0.1:0": true, "localhost:80": true, "[::1]:80": true, ":80": false, "0.0.0.0:80": false, "10.0.0.1:80": false, "desk:80": false,
+	} {
+		if (parse(t, "").Check(listen) == nil) != loopback || own.Check(listen) != nil || parse(t, sample(t)).Check(listen) != nil {
+			t.Errorf("%s is misjudged", listen)
+		}
+	}
+}
+
+func TestTheManualsExamplesAreValid(t *testing.T) {
+	for _, page := range []string{"configuration.md", "notifications.md"} {
+		text, err := os.ReadFile(filepath.Join("..", "..", "docs", page))
+		examples := regexp.MustCompile("(?s)```toml(.*?)```").FindAllSubmatch(text, -1)
+		if len(examples) == 0 {
+			t.Fatalf("%s has no examples: %v", page, err)
+		}
+		for _, example := range examples {
+			parse(t, os.Expand(string(example[1]), func(name string) string {
+				if strings.HasSuffix(name, "_URL") {
+					return "https://hooks.example/path"
+				}
+				return strings.Repeat("A", 32)
+			}))
+		}
+	}
 }
