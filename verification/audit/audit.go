@@ -72,7 +72,7 @@ func (e *UnknownRulesError) Error() string {
 // a *journal.BadRecordError. Beyond a few bits per signed step, memory does not grow with history.
 func Verify(ctx context.Context, records Records, options Options) (Report, error) {
 	a := &auditor{options: options, report: Report{OwnerKeys: []KeySet{}}, nonces: nonceSet{}}
-	err := inScratch(ctx, records, a.visit, func(replayed) error { return nil })
+	err := inScratch(ctx, namingUnreadable(records), a.visit, func(replayed) error { return nil })
 	if a.unfit != nil {
 		return a.report, a.unfit
 	}
@@ -83,6 +83,22 @@ func Verify(ctx context.Context, records Records, options Options) (Report, erro
 		return a.report, err
 	}
 	return a.report, a.finish()
+}
+
+// namingUnreadable makes a record that cannot be read a bad one, as a torn line of a dump is.
+func namingUnreadable(records Records) Records {
+	return func(yield func(journal.Record, error) bool) {
+		seq := uint64(0)
+		for record, err := range records {
+			seq++
+			if _, named := errors.AsType[*journal.BadRecordError](err); err != nil && !named {
+				err = &journal.BadRecordError{Seq: seq, Reason: err.Error()}
+			}
+			if !yield(record, err) {
+				return
+			}
+		}
+	}
 }
 
 type auditor struct {

@@ -44,8 +44,10 @@ func TestADumpIsHarmlessOnATerminalAndStillVerifies(t *testing.T) {
 	if bytes.ContainsAny(text, "\x1b\u009b\x7f\u202e") || !bytes.Contains(text, []byte(`\u202egnp.exe é`)) {
 		t.Error("the hostile memo is not spelled out")
 	}
-	_, err = audit.Verify(t.Context(), journal.ReadDump(bytes.NewReader(text)), audit.Options{})
+	report, err := audit.Verify(t.Context(), journal.ReadDump(bytes.NewReader(text)), audit.Options{})
 	must(t, err)
+	_, err = audit.Verify(t.Context(), journal.ReadDump(bytes.NewReader(text[:len(text)-9])), audit.Options{})
+	wantBad(t, err, int(report.Head.Seq), "ends in the middle")
 }
 
 func TestFiltersSelectExactlyTheirRecords(t *testing.T) {
