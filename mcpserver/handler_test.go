@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
@@ -56,9 +57,11 @@ func TestEveryRequestNeedsACurrentToken(t *testing.T) {
 func TestALongBodyIsRefusedWithItsLimit(t *testing.T) {
 	s := serve(t, func(c *desk.Config) { c.Limits.BodyBytes = 600 })
 	request := payment("x", "1")
-	request.Memo = strings.Repeat("m", 600)
-	_, err := s.buyer.PlanTransfers(t.Context(), request)
-	wantError(t, err, domain.LimitExceeded, "600 bytes")
+	for _, length := range []int{600, 8 << 20} {
+		request.Memo = strings.Repeat("m", length)
+		_, err := s.buyer.PlanTransfers(t.Context(), request)
+		wantError(t, err, domain.LimitExceeded, "600 bytes")
+	}
 }
 
 // watched is a desk that counts how often its clock is read, which shows that a call has reached it.
@@ -135,5 +138,53 @@ func TestAWaitReturnsItsReceiptAtShutdown(t *testing.T) {
 		if receipt, err := result(); err != nil || receipt.Status != domain.AwaitingApproval {
 			t.Errorf("after %s: %s (%v)", by, receipt.Status, err)
 		}
+	}
+}
+
+func TestAWaitThatRunsOutReturnsTheOperationAsItStands(t *testing.T) {
+	s := serve(t)
+	s.Request("buyer", "x", "Supplier", "1")
+	if receipt, err := s.buyer.GetReceipt(t.Context(), "x", time.Second); err != nil || receipt.Status != domain.AwaitingApproval {
+		t.Errorf("got %s (%v)", receipt.Status, err)
+	}
+}
+
+// impatientRail gives up with its context, as a rail on a real network does.
+type impatientRail struct{ desk.Rail }
+
+func (r impatientRail) Read(ctx context.Context, question *domain.Question) (*domain.Facts, error) {
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return r.Rail.Read(ctx, question)
+}
+
+func TestACommandOutlivesAClientThatGaveUp(t *testing.T) {
+	s := serve(t, func(c *desk.Config) { c.Rails[0] = impatientRail{c.Rails[0]} })
+	gone, hangUp := context.WithCancel(t.Context())
+	hangUp()
+	request := httptest.NewRequestWithContext(gone, http.MethodPost, "/mcp",
+		strings.NewReader(toolCall("1", "plan_transfers", `{"operationId":"x","transfers":[{"to":"Supplier","amount":"1"}]}`)))
+	request.Header = http.Header{"Authorization": {"Bearer " + s.token}, "Content-Type": {"application/json"}}
+	s.server.Config.Handler.ServeHTTP(httptest.NewRecorder(), request)
+	if retry, err := s.buyer.PlanTransfers(t.Context(), payment("x", "1")); err != nil || !retry.Repeated {
+		t.Errorf("the retry gave %+v (%v)", retry, err)
+	}
+}
+
+const subscribe = `{"jsonrpc":"2.0","id":"listen","method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true},` +
+	`"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`
+
+func TestASubscriptionHoldsNoConnectionOpen(t *testing.T) {
+	s := serve(t)
+	request := httptest.NewRequest(http.MethodPost, "/mcp", strings.NewReader(subscribe))
+	request.Header = http.Header{
+		"Authorization": {"Bearer " + s.token}, "Content-Type": {"application/json"},
+		"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {"subscriptions/listen"},
+	}
+	reply := httptest.NewRecorder()
+	s.server.Config.Handler.ServeHTTP(reply, request)
+	if !strings.Contains(reply.Body.String(), "Streaming unsupported") {
+		t.Errorf("got %s", reply.Body)
 	}
 }

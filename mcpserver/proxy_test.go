@@ -143,3 +143,17 @@ func TestCallsPipedIntoTheProxyAreAnsweredBeforeItEnds(t *testing.T) {
 		t.Errorf("got %s", &out)
 	}
 }
+
+func TestASubscriptionDoesNotBlockTheProxy(t *testing.T) {
+	s := serve(t)
+	h := startProxy(t, s.server.URL, s.token)
+	h.send(subscribe)
+	h.send(toolCall("call", "get_context", "{}"))
+	reply := h.next()
+	for reply.ID != "call" {
+		reply = h.next()
+	}
+	if result := decode[toolResult](t, reply.Result); result.IsError {
+		t.Errorf("got %+v", result.Content)
+	}
+}
