@@ -198,9 +198,16 @@ type Look struct {
 	Steps []domain.StepID // one for each sighting
 }
 
-// Observe looks at every watched step on a rail and records what has changed. Unless always is
-// set, it returns nil without a call when nothing is watched.
-func (b Books) Observe(ctx context.Context, rail Rail, postcheck domain.Postcheck, always bool) (*Look, error) {
+// Gaze says how to observe.
+type Gaze struct {
+	Postcheck domain.Postcheck // nil if this build may not verify
+	Always    bool             // call the rail even when no step is watched
+	// Forgetful means that the journal may lack attempts, one of which would then look like a conflict.
+	Forgetful bool
+}
+
+// Observe looks at every watched step on a rail and records what has changed. It returns nil if it made no call.
+func (b Books) Observe(ctx context.Context, rail Rail, gaze Gaze) (*Look, error) {
 	network := rail.Network()
 	var (
 		look    Look
@@ -217,7 +224,7 @@ func (b Books) Observe(ctx context.Context, rail Rail, postcheck domain.Postchec
 			}
 		}
 	})
-	if len(watches) == 0 && !always {
+	if len(watches) == 0 && !gaze.Always {
 		return nil, nil
 	}
 	var err error
@@ -227,9 +234,12 @@ func (b Books) Observe(ctx context.Context, rail Rail, postcheck domain.Postchec
 	b.Do(domain.ActorDesk, func(t *Txn) {
 		for i, id := range look.Steps {
 			ref := t.ref(id)
+			if gaze.Forgetful || t.Link().Restored {
+				look.Sightings[i].Conflict = nil
+			}
 			// A sighting says nothing of an attempt that was signed while the rail was looking.
 			if p := ref.Progress(); slices.Equal(p.Attempts, watches[i].Attempts) && p.Inclusion == watches[i].Inclusion {
-				t.Note(domain.Interpret(ref, look.Sightings[i], network.Confirmations, postcheck)...)
+				t.Note(domain.Interpret(ref, look.Sightings[i], network.Confirmations, gaze.Postcheck)...)
 			} else {
 				look.Sightings[i] = domain.Sighting{Reading: domain.Behind}
 			}

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mandate-desk/mandate/domain"
 )
@@ -37,8 +38,8 @@ type Desk struct {
 	calls callCounter
 	paces paces
 
-	linkMu  sync.Mutex // one exchange of authority with the signer at a time
-	greeted bool       // this process has checked its journal against the signer's memory of it
+	linkMu  sync.Mutex  // one exchange of authority with the signer at a time
+	greeted atomic.Bool // this process has checked its journal against the signer's memory of it
 }
 
 // Open starts a desk on a store, which may be new.

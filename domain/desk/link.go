@@ -78,7 +78,7 @@ func (d *Desk) Forward(ctx context.Context) error {
 // greet checks, once in each process and before the signer is told anything, that this journal
 // still has the record that the signer remembers. A desk that has never met its signer reads its card.
 func (d *Desk) greet(ctx context.Context) error {
-	if d.greeted {
+	if d.greeted.Load() {
 		return nil
 	}
 	status, err := d.Signer.Status(ctx)
@@ -97,7 +97,7 @@ func (d *Desk) greet(ctx context.Context) error {
 	if err != nil {
 		return signerDown(err)
 	}
-	d.greeted = true
+	d.greeted.Store(true)
 	return nil
 }
 

@@ -27,11 +27,11 @@ func (d *Desk) Work(ctx context.Context, rail Rail) Pending {
 		return Nothing
 	}
 	untrusted := d.trusted()
-	postcheck := d.Verifier.Postcheck
-	if untrusted != nil {
-		postcheck = nil
+	gaze := Gaze{Forgetful: !d.greeted.Load()}
+	if untrusted == nil {
+		gaze.Postcheck = d.Verifier.Postcheck
 	}
-	look, err := d.Observe(ctx, rail, postcheck, false)
+	look, err := d.Observe(ctx, rail, gaze)
 	r := round{Desk: d, rail: rail, network: network, look: look}
 	r.digest(err)
 	if r.pending(network) == Steps {

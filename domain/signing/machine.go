@@ -89,7 +89,7 @@ func (m *Machine) status(t *desk.Txn) desk.SignerStatus {
 // calls nothing outside unless a step is watched, and reports whether one was.
 func (m *Machine) Work(ctx context.Context, rail desk.Rail) (watching bool) {
 	m.Do(domain.ActorDesk, func(t *desk.Txn) { t.Expire() })
-	look, err := m.Observe(ctx, rail, m.Verifier.Postcheck, false)
+	look, err := m.Observe(ctx, rail, desk.Gaze{Postcheck: m.Verifier.Postcheck})
 	return look != nil || err != nil
 }
 
@@ -101,7 +101,7 @@ func (m *Machine) head(ctx context.Context, v *view, resolve bool) (*domain.Surv
 	now := m.Clock()
 	switch {
 	case resolve:
-		look, err := m.Observe(ctx, v.rail, m.Verifier.Postcheck, true)
+		look, err := m.Observe(ctx, v.rail, desk.Gaze{Postcheck: m.Verifier.Postcheck, Always: true})
 		if err != nil {
 			return nil, err
 		}
