@@ -74,7 +74,10 @@ func humaFailure(status int, message string, causes ...error) huma.StatusError {
 		}
 	}
 	f := &failure{Code: domain.InvalidInput, Message: cmp.Or(strings.Join(details, "; "), message), status: status}
+	f.Message = strings.TrimPrefix(f.Message, `"body": `)
 	switch {
+	case strings.HasPrefix(f.Message, huma.ErrUnknownContentType.Error()):
+		f.status, f.Message = http.StatusUnsupportedMediaType, "send the body with Content-Type: application/json"
 	case status == http.StatusRequestEntityTooLarge:
 		f.Code = domain.LimitExceeded
 	case status == http.StatusUnprocessableEntity:
@@ -82,6 +85,5 @@ func humaFailure(status int, message string, causes ...error) huma.StatusError {
 	case status >= http.StatusInternalServerError:
 		f.Code = domain.Internal
 	}
-	f.Message = strings.TrimPrefix(f.Message, `"body": `)
 	return f
 }
