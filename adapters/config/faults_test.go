@@ -63,6 +63,10 @@ var faults = map[string]string{
 	"networks.synthetic.assets.PTS.decimals = 2":                                                    "a balance",
 	"networks.synthetic.assets.MDT.balance = '1,000'":                                               "could mean",
 
+	"[server]\r[limits]":        "line endings",
+	"server.listen =\u00a0':1'": "no-break space",
+	"```toml":                   "backticks",
+
 	"limits.transfers_per_plan = 1001":  "from 1 to 1000",
 	"limits.open_requests = -1":         "limits.open_requests is -1",
 	"limits.request_lifetime = '2 yrs'": "limits.request_lifetime",

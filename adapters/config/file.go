@@ -66,6 +66,12 @@ func explain(fault *toml.DecodeError) string {
 	if match == nil {
 		message = domain.Visible(withoutURLs(message))
 		switch {
+		case strings.Contains(message, "U+000D"):
+			message += ": save the file with Unix or Windows line endings"
+		case strings.Contains(message, "U+00C2"): // the first byte of a no-break space
+			message = "this looks like a no-break space from a web page: retype the spaces of the line"
+		case strings.Contains(message, "U+0060"):
+			message += ": remove the backticks that were copied with the text"
 		case strings.Contains(message, "escape") || strings.Contains(message, "hex"):
 			message += ": put a path with backslashes in 'single quotes'"
 		case strings.Contains(message, "start of value") || strings.Contains(message, "expected newline"):
