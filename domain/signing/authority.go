@@ -80,6 +80,9 @@ func checkOwner(authority *domain.Authority) error {
 
 // take applies one forwarded event. What narrows authority is believed; what widens it must be signed.
 func (m *Machine) take(t *desk.Txn, forwarded desk.Forwarded) error {
+	if len(forwarded.Data) > maxRecordBytes/4 { // escaping can make it longer
+		return domain.Errorf(domain.LimitExceeded, "it is larger than %d MB", maxRecordBytes/4>>20)
+	}
 	event, err := domain.DecodeEvent(forwarded.Type, forwarded.Data)
 	if err != nil {
 		return err

@@ -39,7 +39,7 @@ func (m *Machine) History(_ context.Context, after domain.Mark) (page desk.Histo
 
 // Adopt implements desk.Signer. It takes only bytes that this key signed for exactly these steps.
 func (m *Machine) Adopt(_ context.Context, signed desk.SignedPlan) error {
-	if err := wellFormed(&signed.Plan); err != nil {
+	if err := wellFormed(&signed.ApprovedPlan); err != nil {
 		return err
 	}
 	authority, _ := m.Card()
@@ -54,7 +54,10 @@ func (m *Machine) Adopt(_ context.Context, signed desk.SignedPlan) error {
 		}
 		// A self-send passed off as a payment would raise the bound on its own cancel.
 		disguised := !signature.Late.Cancel && transaction.To == authority.Signer
-		return err != nil || disguised || hash != signature.Hash || transaction.From != authority.Signer ||
+		// Under another network's name, its nonce would leave a gap that jams that network.
+		v := m.views[step.Network()]
+		misplaced := v != nil && v.rail.Network().ChainID != transaction.ChainID
+		return err != nil || disguised || misplaced || hash != signature.Hash || transaction.From != authority.Signer ||
 			!reflect.DeepEqual(transaction, step.Transaction(signature.Nonce, signature.Late))
 	})
 	if len(signed.Signatures) > 0 {

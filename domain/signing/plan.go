@@ -1,6 +1,9 @@
 package signing
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"reflect"
 	"slices"
 
@@ -9,13 +12,23 @@ import (
 	"github.com/mandate-desk/mandate/domain/plans"
 )
 
-// wellFormed refuses a plan that could not even be recorded.
-func wellFormed(plan *domain.Plan) error {
+// maxRecordBytes bounds a plan or a forwarded event in JSON, well inside what a journal takes.
+const maxRecordBytes = 4 << 20
+
+// maxHold keeps meters from saturating: freeing a hold that had saturated one would free the others too.
+var maxHold = domain.AmountFromBytes(bytes.Repeat([]byte{0xff}, 25))
+
+// wellFormed refuses a plan that could not even be recorded. Close and Adopt record plans that no rule has seen.
+func wellFormed(approved *desk.ApprovedPlan) error {
+	plan := &approved.Plan
 	key, err := domain.ParseOperationKey(string(plan.Operation))
 	if err != nil || key != plan.Operation || len(plan.Steps) == 0 || plan.Simulated() {
 		return domain.Invalidf("that is no plan for a real network")
 	}
 	for i, step := range plan.Steps {
+		if step.Action.Amount.Greater(maxHold) || step.FeeCeiling.Greater(maxHold) {
+			return domain.Invalidf("line %d holds more than 2^200 base units", i+1)
+		}
 		if step.Network() != plan.Network() || slices.ContainsFunc(step.After, func(earlier int) bool { return earlier < 0 || earlier >= i }) {
 			return domain.Invalidf("line %d does not fit its plan", i+1)
 		}
@@ -24,7 +37,20 @@ func wellFormed(plan *domain.Plan) error {
 	if err == nil && !slices.Equal(smaller.Omitted, plan.Omitted) {
 		err = domain.Invalidf("the omitted lines are out of order")
 	}
-	return err
+	return cmp.Or(err, recordable(approved))
+}
+
+// recordable refuses what a journal would not take, or could not read back.
+func recordable(approved *desk.ApprovedPlan) error {
+	unreadable := func(t domain.Time) bool { return t < 0 || t.Std().Year() > 9999 }
+	if unreadable(approved.Plan.ExpiresAt) || approved.Facts != nil && unreadable(approved.Facts.HeadTime) ||
+		approved.Authorization != nil && unreadable(approved.Authorization.ExpiresAt) {
+		return domain.Invalidf("the plan has a time before 1970 or after 9999")
+	}
+	if text, err := json.Marshal(approved); err != nil || len(text) > maxRecordBytes {
+		return domain.Invalidf("the plan is larger than %d MB", maxRecordBytes>>20)
+	}
+	return nil
 }
 
 // rebuild refuses a plan that this build's planner would not have written for this key.

@@ -17,7 +17,7 @@ var staleCodes = []domain.Code{
 
 // Sign implements desk.Signer. Before it refuses on a limit, it resolves its holds by its own reads.
 func (m *Machine) Sign(ctx context.Context, request desk.SignRequest) (desk.SignReply, error) {
-	if err := wellFormed(&request.Plan); err != nil {
+	if err := wellFormed(&request.ApprovedPlan); err != nil {
 		return desk.SignReply{}, err
 	}
 	if len(request.Asks) > len(request.Plan.Steps) || slices.ContainsFunc(request.Asks, func(ask desk.Ask) bool {
@@ -179,7 +179,7 @@ func (s *session) nonce(t *desk.Txn, p *domain.Progress) (uint64, error) {
 
 // Close implements desk.Signer.
 func (m *Machine) Close(_ context.Context, request desk.SignRequest) (desk.SignReply, error) {
-	if err := wellFormed(&request.Plan); err != nil {
+	if err := wellFormed(&request.ApprovedPlan); err != nil {
 		return desk.SignReply{}, err
 	}
 	return desk.Query(m.Books, domain.ActorDesk, func(t *desk.Txn) (reply desk.SignReply, err error) {
