@@ -147,5 +147,11 @@ func (c *cli) passphrase() ownerkey.Passphrase {
 	return ownerkey.Passphrase{File: c.passphraseFile, Terminal: c.interactive()}
 }
 
-// keyCost is what guessing the passphrase of a new key costs. Only tests lower it.
-var keyCost = ownerkey.Standard
+// keyCost is what guessing the passphrase of a new key costs. MANDATE_THROWAWAY_KEYS=1 makes it
+// nothing, for demos and tests whose keys never hold money.
+var keyCost = func() ownerkey.Scrypt {
+	if os.Getenv("MANDATE_THROWAWAY_KEYS") == "1" {
+		return ownerkey.Weak
+	}
+	return ownerkey.Standard
+}()
