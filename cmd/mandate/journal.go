@@ -21,7 +21,7 @@ func (c *cli) journalCommand() *cobra.Command {
 		Use: "journal", Short: "Dump, verify, replay, back up and restore the record of everything",
 		Example: "  mandate journal dump --type step --from 24h\n  mandate journal verify",
 	}
-	command.AddCommand(c.dumpCommand(), c.verifyCommand(), c.replayCommand(), c.checkpointCommand())
+	command.AddCommand(c.dumpCommand(), c.verifyCommand(), c.replayCommand(), c.checkpointCommand(), c.backupCommand(), c.restoreCommand())
 	return command
 }
 
@@ -56,7 +56,7 @@ func (c *cli) reachJournal(ctx context.Context, signer bool) (journalSource, err
 		if err != nil {
 			return journalSource{}, err
 		}
-		dir, holder = settings.SignerDir, "the signer: stop it first, or use a backup"
+		dir, holder = settings.SignerDir, "the signer: stop it first"
 	} else if api := c.runningDesk(ctx); api != nil {
 		return journalSource{api: api}, nil
 	}

@@ -1,0 +1,84 @@
+package backup
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/domain/desk"
+)
+
+// Regrant is the way to give an agent back what was left of one asset of a mandate that a restore ended.
+type Regrant struct {
+	Mandate string `json:"mandate"`
+	Agent   string `json:"agent"`
+	Used    string `json:"used"` // spent, or signed and so perhaps spent
+	// Terms and Command are absent if the total or the gas budget is used up.
+	Terms   *desk.Terms `json:"terms,omitempty"`
+	Command string      `json:"command,omitempty"` // for a POSIX shell
+}
+
+// regrants makes one grant for each asset, since some may be used up. Assets that shared
+// a gas budget split what is left of it.
+func regrants(grant *domain.Grant, now domain.Time, used func(domain.MeterID) domain.Amount) (all []Regrant) {
+	for _, a := range grant.Allowances {
+		spent := used(domain.MandateMeter(domain.MeterSpend, grant.ID, a.Asset))
+		regrant := Regrant{Mandate: grant.ID, Agent: grant.Agent, Used: a.Asset.Format(spent)}
+		usedUp := !a.Total.IsZero() && !a.Total.Greater(spent)
+		a.Total = a.Total.Sub(spent)
+		rest := *grant
+		rest.Allowances, rest.GasBudgets = []domain.Allowance{a}, nil
+		if budget := grant.GasBudget(a.Asset.Network); budget != nil {
+			sharers := slices.DeleteFunc(slices.Clone(grant.Allowances), func(other domain.Allowance) bool { return other.Asset.Network != a.Asset.Network })
+			left := budget.Limit.Sub(used(domain.MandateMeter(domain.MeterFees, grant.ID, budget.Coin))).Scale(1, uint64(len(sharers)))
+			rest.GasBudgets, usedUp = []domain.GasBudget{{Coin: budget.Coin, Limit: left}}, usedUp || left.IsZero()
+		}
+		if !usedUp {
+			terms := desk.TermsOf(&rest)
+			if grant.StartsAt <= now {
+				terms.Starts = ""
+			}
+			regrant.Terms, regrant.Command = &terms, grantCommand(&terms)
+		}
+		all = append(all, regrant)
+	}
+	return all
+}
+
+func grantCommand(terms *desk.Terms) string {
+	words := []string{"mandate", "grant"}
+	flag := func(name string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				words = append(words, "--"+name, shellWord(value))
+			}
+		}
+	}
+	asset := &terms.Assets[0]
+	flag("agent", terms.Agent)
+	flag("asset", asset.Asset)
+	flag("network", asset.Network)
+	flag("per-transfer", string(asset.PerTransfer))
+	flag("total", string(asset.Total))
+	flag("window", asset.Windows...)
+	flag("auto-approve", string(asset.AutoApprove))
+	flag("auto-approve-window", asset.AutoApproveWindows...)
+	flag("to", terms.To...)
+	flag("new-recipients", terms.NewRecipients)
+	flag("gas-budget", terms.GasBudgets...)
+	flag("timezone", terms.Timezone)
+	flag("starts", terms.Starts)
+	flag("expires", terms.Expires)
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^\w[\w.:/=+-]*$`)
+
+// shellWord keeps a recipient's name from meaning anything to a shell.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(domain.Visible(text), "'", `'\''`) + "'"
+}
