@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -195,9 +196,14 @@ func (c *cli) finish(receipt desk.Receipt, err error) error {
 	return cmp.Or(c.printReceipt(receipt, err), setback(receipt))
 }
 
-// setback is the error of an operation that has ended without paying in full, or that the rules hold back.
+// setback is the error of an operation that has ended without paying all that was approved, or
+// that the rules hold back.
 func setback(r desk.Receipt) error {
-	if r.Status == domain.Completed || r.Status == domain.Executing || !r.Status.Ended() && r.Reason == nil {
+	// Without a reason nothing stopped the plan, so a cancelled line is one that the owner left out.
+	onlyOmissions := r.Status == domain.Partial && !slices.ContainsFunc(r.Steps, func(step desk.StepReceipt) bool {
+		return step.State != domain.StepVerified && step.State != domain.StepCancelled
+	})
+	if r.Status == domain.Completed || r.Status == domain.Executing || r.Reason == nil && (onlyOmissions || !r.Status.Ended()) {
 		return nil
 	}
 	message := fmt.Sprintf("%s is %s", domain.KeyOf(r.Agent, r.OperationID), r.Status)
