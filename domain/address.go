@@ -3,6 +3,7 @@ package domain
 import (
 	"encoding/hex"
 	"strings"
+	"sync/atomic"
 )
 
 // Address names an account or a contract on an EVM network.
@@ -41,7 +42,25 @@ func (a Address) String() string {
 // Short returns the two ends of the address, for display only.
 func (a Address) Short() string { return shortenHex(a.String()) }
 
+// spellings remembers recent checksums, since the same few addresses appear in every event and plan hash.
+var spellings [256]atomic.Pointer[spelling]
+
+type spelling struct {
+	address Address
+	text    [42]byte
+}
+
 func (a Address) checksummed() [42]byte {
+	slot := &spellings[a[0]^a[len(a)-1]]
+	known := slot.Load()
+	if known == nil || known.address != a {
+		known = &spelling{a, a.checksum()}
+		slot.Store(known)
+	}
+	return known.text
+}
+
+func (a Address) checksum() [42]byte {
 	text := [42]byte{'0', 'x'}
 	digits := text[2:]
 	hex.Encode(digits, a[:])
