@@ -111,8 +111,6 @@ func systemdInstall(h Host) (Plan, error) {
 	case unsafePlace.MatchString(h.Executable) || strings.ContainsAny(h.Executable, `"'\`):
 		return Plan{}, domain.Invalidf("the signer cannot safely run %s: copy it with `sudo install FILE /usr/local/bin/mandate`, and use that copy from now on", h.Executable)
 	}
-	asSigner := "sudo -u " + signerUser + " mandate signer "
-	where := " --data " + signerDir + " --dir " + signerDir + " --socket " + signerSocket
 	return Plan{
 		After: [][]string{
 			{"systemd-sysusers", usersPath},
@@ -125,7 +123,7 @@ func systemdInstall(h Host) (Plan, error) {
 		Next: []string{
 			`Under [signer] in mandate.toml, set dir = "` + signerDir + `" and socket = "` + signerSocket + `".`,
 			"Give the signer a copy of that file: sudo install -m 600 -o " + signerUser + " DATA/mandate.toml " + signerDir,
-			"Set it up: " + asSigner + "init --owner ADDRESS" + where,
+			"Set it up: sudo -u " + signerUser + " mandate signer init --owner ADDRESS --data " + signerDir,
 			"Store its passphrase: systemd-ask-password -n | sudo systemd-creds encrypt --name=mandate-signer - " + credentialPath,
 			"Start both: sudo systemctl restart " + signerUnit + " " + deskUnit,
 		},
