@@ -28,8 +28,10 @@ var routes = []func(*api){
 	agentRoutes,
 	mandateRoutes,
 	proposalRoutes,
+	enrollRoutes,
 	operationRoutes,
 	journalRoutes,
+	recordRoutes,
 }
 
 // api is what the owner's routes are served from.

@@ -32,6 +32,9 @@ type Config struct {
 	SignInLink              func(viewer bool) string
 	EnrollLink              func() string
 	Logger                  *slog.Logger
+	// Unsigned and Offered are the workspace's drafts and new passkeys that wait for a first signature.
+	Unsigned func() []desk.Draft
+	Offered  func() []domain.OwnerKey
 }
 
 type server struct {

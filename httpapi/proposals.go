@@ -56,7 +56,10 @@ func proposalRoutes(a *api) {
 		return a.Desk.Apply(ctx, in.Body.Proposal)
 	})
 	route(a, "GET /proposals", "listWaiting", "Changes that wait for more owner keys", func(context.Context, *none) ([]desk.Draft, error) {
-		return a.Desk.Waiting(), nil
+		if a.Unsigned == nil {
+			return a.Desk.Waiting(), nil
+		}
+		return append(a.Desk.Waiting(), a.Unsigned()...), nil
 	})
 	route(a, "DELETE /proposals/{nonce}", "dismiss", "Forget a partly signed change", func(_ context.Context, in *noncePath) (client.Dismissal, error) {
 		nonce, err := domain.ParseHash(in.Nonce)

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"slices"
 	"strings"
 
@@ -107,16 +106,7 @@ func (c *cli) printOutcome(draft desk.Draft, outcome desk.Outcome, result any, d
 }
 
 // changeID names a waiting change by the start of the digest that is signed, so the name pins the contents.
-func changeID(a *domain.Authorization) string {
-	if a == nil {
-		return ""
-	}
-	digest, err := verification.Digest(a)
-	if err != nil {
-		return ""
-	}
-	return hex.EncodeToString(digest[:10])
-}
+func changeID(a *domain.Authorization) string { return verification.ChangeID(a) }
 
 func findWaiting(ctx context.Context, api *client.Client, id string) (desk.Draft, error) {
 	waiting, err := api.Waiting(ctx)

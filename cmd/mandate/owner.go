@@ -49,28 +49,14 @@ func (c *cli) ownerInitCommand() *cobra.Command {
 				File    string         `json:"file"`
 			}{key.Address(), path}, func(p *page) {
 				p.line("Made owner key %s in %s.", key.Address(), path)
+				if keyCost == ownerkey.Weak {
+					p.line("This is a throwaway key: its passphrase protects nothing.")
+				}
 				p.line("Keep a copy of the file and its passphrase elsewhere. It signs your consent, and holds no money.")
 				p.line("Next: `mandate signer init --owner %s`, or `mandate owner add` if there is a signer.", key.Address())
 			})
 		},
 	})
-}
-
-func (c *cli) ownerEnrollCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "enroll", Short: "Print a one-time link and QR code that add a passkey", Example: "  mandate owner enroll",
-		RunE: c.withDesk(func(ctx context.Context, api *client.Client, _ []string) error {
-			link, err := api.EnrollLink(ctx)
-			if err != nil {
-				return err
-			}
-			return c.print(link, func(p *page) {
-				p.line("%s", link.URL)
-				p.qrCode(link.URL)
-				p.line("Open it on the device that is to keep the passkey. An owner key must then confirm it: see `mandate owner sign`.")
-			})
-		}),
-	}
 }
 
 func (c *cli) ownerKeysCommand() *cobra.Command {

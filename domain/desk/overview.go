@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -74,9 +75,9 @@ func (d *Desk) NetworksInUse() (networks []*domain.Network) {
 	return networks
 }
 
-// Fate says what has become of a proposal that was drafted earlier: whether it has taken effect
+// Applied says what has become of a proposal that was drafted earlier: whether it has taken effect
 // and, if not, why it no longer could.
-func (d *Desk) Fate(proposal domain.Proposal) (applied bool, err error) {
+func (d *Desk) Applied(proposal domain.Proposal) (applied bool, err error) {
 	return Query(d.Books, domain.Owner, func(t *Txn) (bool, error) {
 		if a := proposal.Authorization; a != nil {
 			approved := slices.ContainsFunc(proposal.Change.Approve, func(plan domain.Plan) bool {
@@ -93,6 +94,18 @@ func (d *Desk) Fate(proposal domain.Proposal) (applied bool, err error) {
 		_, err := d.admissible(t, &proposal.Change)
 		return false, err
 	})
+}
+
+// Sentences says of each plan what leaves, to whom and on which network, under the names that its request showed.
+func (d *Desk) Sentences(plans []domain.Plan) (sentences []string) {
+	d.Do(domain.Owner, func(t *Txn) {
+		for i := range plans {
+			if op := t.Operation(plans[i].Operation); op != nil {
+				sentences = append(sentences, plans[i].Describe(func(to domain.Address) string { return cmp.Or(op.RecipientName(to), t.Contact(to).Name) }))
+			}
+		}
+	})
+	return sentences
 }
 
 // Abandonable reports whether Abandon would close a step.

@@ -2,27 +2,25 @@ package workspace
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
+	"github.com/mandate-desk/mandate/verification"
 )
 
 // change is a widening of authority on its way through the one page where it is read back and signed.
 // The draft stays on the server, so what is applied is what that page showed.
 type change struct {
 	desk.Draft
-	ID    string
-	Back  string      // where the owner came from
-	Terms *desk.Terms // of a grant, as typed
+	ID       string
+	Back     string      // where the owner came from
+	Terms    *desk.Terms // of a grant, as typed
+	Backtest *desk.Backtest
 }
-
-// idLength is 64 bits of hex: short enough to type, and it grants nothing.
-const idLength = 16
-
-func idOf(nonce domain.Hash) string { return nonce.String()[2 : 2+idLength] }
 
 // Title names the change.
 func (c change) Title() string {
@@ -43,9 +41,16 @@ func (c change) Title() string {
 	return "Approve " + plural(len(c.Change.Approve), "request")
 }
 
+// unsigned is the change without its proofs, which only the desk keeps.
+func (c change) unsigned() change {
+	authorization := *c.Authorization
+	authorization.Proofs, c.Authorization = nil, &authorization
+	return c
+}
+
 func (ws *Workspace) waiting() (changes []change) {
 	for _, draft := range ws.Desk.Waiting() {
-		changes = append(changes, change{Draft: draft, ID: idOf(draft.Authorization.Nonce), Back: "/"})
+		changes = append(changes, change{Draft: draft, ID: verification.ChangeID(draft.Authorization), Back: "/"})
 	}
 	return changes
 }
@@ -63,7 +68,7 @@ func (ws *Workspace) offer(v *visit, c change) error {
 	if c.Authorization == nil && c.Change.Grant == nil {
 		return ws.apply(v, c)
 	}
-	c.ID = idOf(ws.Desk.Random())
+	c.ID = strings.ToLower(rand.Text())
 	if a := c.Authorization; a != nil {
 		// Signatures add up only on one nonce, so the same change joins the one that waits.
 		for _, earlier := range ws.waiting() {
@@ -71,7 +76,7 @@ func (ws *Workspace) offer(v *visit, c change) error {
 				return v.redirect("/changes/" + earlier.ID)
 			}
 		}
-		c.ID = idOf(a.Nonce)
+		c.ID = verification.ChangeID(a)
 	}
 	ws.drafts.put(c.ID, c)
 	return v.redirect("/changes/" + c.ID)
@@ -82,8 +87,8 @@ func (ws *Workspace) change(id string) (change, error) {
 	c, found := ws.drafts.get(id)
 	for _, signed := range ws.waiting() {
 		if signed.ID == id {
-			signed.Back = cmp.Or(c.Back, signed.Back)
-			ws.drafts.put(id, signed) // so that its page can still say what became of it
+			signed.Back, signed.Backtest = cmp.Or(c.Back, signed.Back), c.Backtest
+			ws.drafts.put(id, signed.unsigned()) // so that its page can still say what became of it
 			return signed, nil
 		}
 	}
@@ -93,10 +98,18 @@ func (ws *Workspace) change(id string) (change, error) {
 	return c, nil
 }
 
-// Change finds a draft by the id that its page shows, for a key outside the browser to sign.
-func (ws *Workspace) Change(id string) (desk.Draft, error) {
-	c, err := ws.change(id)
-	return c.Draft, err
+// Unsigned lists the drafts that wait for their first signature, for a key outside the browser.
+func (ws *Workspace) Unsigned() (drafts []desk.Draft) {
+	signed := ws.waiting()
+	for _, c := range ws.drafts.values() {
+		if c.Authorization == nil || slices.ContainsFunc(signed, func(other change) bool { return other.ID == c.ID }) {
+			continue
+		}
+		if applied, err := ws.Desk.Applied(c.Proposal); !applied && err == nil {
+			drafts = append(drafts, c.Draft)
+		}
+	}
+	return drafts
 }
 
 // line is one line of a change, and how it differs from what is in force.
@@ -134,7 +147,9 @@ type changePage struct {
 	Applied    bool
 	Obstacle   string // why it can no longer be applied
 	Edit       string
-	Command    string
+	Sentences  []string // of the plans to approve
+	Codes      []string // of the passkeys to add that were made on another device
+	Signing    *signing
 }
 
 func (ws *Workspace) showChange(v *visit) error {
@@ -142,8 +157,22 @@ func (ws *Workspace) showChange(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := changePage{change: c, Difference: difference(c.Earlier, c.Lines), Command: ws.command("sign", c.ID)}
-	if page.Applied, err = ws.Desk.Fate(c.Proposal); err != nil {
+	page := changePage{change: c}
+	if owners := c.Change.Owners; owners != nil {
+		page.Earlier = (&domain.Change{Owners: new(ws.owners())}).Describe()
+		for _, key := range ws.Offered() {
+			if owners.Key(key.ID()) != nil {
+				page.Codes = append(page.Codes, key.ConfirmationCode())
+			}
+		}
+	}
+	page.Difference, page.Sentences = difference(page.Earlier, c.Lines), ws.Desk.Sentences(c.Change.Approve)
+	if c.Authorization != nil {
+		if page.Signing, err = ws.signing(v, c); err != nil {
+			return err
+		}
+	}
+	if page.Applied, err = ws.Desk.Applied(c.Proposal); err != nil {
 		page.Obstacle = sentence(err.Error())
 	}
 	if grant := c.Change.Grant; c.Terms != nil {
@@ -159,7 +188,10 @@ func (ws *Workspace) applyChange(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if err := ws.apply(v, c); err != nil {
+	if c, err = v.signed(c); err == nil {
+		err = ws.apply(v, c)
+	}
+	if err != nil {
 		return v.again(err, ws.showChange)
 	}
 	return nil

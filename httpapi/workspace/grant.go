@@ -45,14 +45,14 @@ type windowRow struct{ Span, Amount string }
 
 func choiceOf(network, symbol string) string { return network + "/" + symbol }
 
-func (ws *Workspace) assetChoices() (choices []assetChoice, real bool) {
+func (ws *Workspace) assetChoices() (choices []assetChoice, remote bool) {
 	for _, network := range ws.Desk.NetworksInUse() {
-		real = real || !network.Simulated()
+		remote = remote || !network.Simulated()
 		for _, asset := range network.Assets {
 			choices = append(choices, assetChoice{choiceOf(network.Name, asset.Symbol), asset.Symbol + " on " + asset.Place()})
 		}
 	}
-	return choices, real
+	return choices, remote
 }
 
 func (ws *Workspace) showGrantForm(v *visit) error {
@@ -174,5 +174,10 @@ func (ws *Workspace) draftGrant(v *visit) (err error) {
 	if err != nil {
 		return v.again(err, ws.showGrantForm)
 	}
+	backtest, err := ws.Desk.Backtest(desk.BacktestRequest{Terms: terms, Mandate: v.r.PathValue("id")})
+	if err != nil {
+		return v.again(err, ws.showGrantForm)
+	}
+	c.Backtest = &backtest
 	return ws.offer(v, c)
 }

@@ -34,6 +34,7 @@ type inboxPage struct {
 	Requests []request
 	Older    string
 	Waiting  []change
+	Backup   bool           // the spending key has none
 	Recent   []desk.Summary // shown when nothing waits
 }
 
@@ -42,7 +43,7 @@ func (ws *Workspace) showInbox(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := inboxPage{Older: v.pageLink(reviews.Cursor), Waiting: ws.waiting()}
+	page := inboxPage{Older: v.pageLink(reviews.Cursor), Waiting: ws.waiting(), Backup: ws.backupCommand() != ""}
 	for _, review := range reviews.Items {
 		page.Requests = append(page.Requests, ws.request(review, true))
 	}

@@ -124,6 +124,3 @@ func (ws *Workspace) abandon(v *visit) error {
 	}
 	return v.done(operationPath(v.operationKey()), "The step is closed, and counts as spent.")
 }
-
-// Request is the operation as the inbox would show it.
-func (p operationPage) Request() request { return p.request } //nolint:revive // only a template calls it

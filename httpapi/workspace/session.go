@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/mandate-desk/mandate/domain"
-	"github.com/mandate-desk/mandate/domain/desk"
 )
 
 type role string
@@ -42,10 +41,7 @@ type notice struct {
 // admit is the one place where roles are enforced.
 func (ws *Workspace) admit(route route) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{ws: ws, w: w, r: r, status: http.StatusOK, origin: ws.URL}
-		if public, _ := url.Parse(ws.PublicURL); ws.PublicURL != "" && originOf(public.Scheme+"://"+r.Host) == ws.PublicURL {
-			v.origin = ws.PublicURL
-		}
+		v := &visit{ws: ws, w: w, r: r, status: http.StatusOK, origin: ws.originFor(r)}
 		v.session = ws.sessionOf(v)
 		err := r.ParseForm()
 		switch {
@@ -68,6 +64,17 @@ func (ws *Workspace) admit(route route) http.Handler {
 	})
 }
 
+// originFor takes whatever may have come from afar as public: the public host name on any port, and
+// what a proxy says that it passed on, even if it rewrote the host.
+func (ws *Workspace) originFor(r *http.Request) string {
+	public, _ := url.Parse(ws.PublicURL) // originOf wrote it
+	named := strings.EqualFold((&url.URL{Host: r.Host}).Hostname(), public.Hostname()) && !strings.HasSuffix(ws.URL, "//"+r.Host)
+	if ws.PublicURL != "" && (named || r.Header.Get("Forwarded") != "" || r.Header.Get("X-Forwarded-For") != "") {
+		return ws.PublicURL
+	}
+	return ws.URL
+}
+
 func (ws *Workspace) sessionOf(v *visit) *session {
 	// Another port can plant a cookie of the same name, so each is tried.
 	for _, cookie := range v.r.CookiesNamed(v.cookieName("session")) {
@@ -80,9 +87,9 @@ func (ws *Workspace) sessionOf(v *visit) *session {
 	return nil
 }
 
-func (ws *Workspace) hasKey(id string) (has bool) {
-	ws.Desk.Do(domain.Owner, func(t *desk.Txn) { has = t.Authority().Owners.Key(id) != nil })
-	return has
+func (ws *Workspace) hasKey(id string) bool {
+	owners := ws.owners()
+	return owners.Key(id) != nil
 }
 
 func (v *visit) public() bool { return v.origin == v.ws.PublicURL }
@@ -111,6 +118,7 @@ type signInPage struct {
 	Link    string // the path of an unused link, which the page posts
 	Command string
 	Public  bool
+	Passkey *ceremony
 	Home    string // set if the visitor came under another name for this machine
 }
 
@@ -122,7 +130,10 @@ func (ws *Workspace) askToSignIn(v *visit) error {
 }
 
 func (ws *Workspace) showSignIn(v *visit) error {
-	page := signInPage{Command: ws.command("open"), Public: v.public()}
+	page := signInPage{Command: ws.command("open"), Public: v.public(), Passkey: v.assertion(ws.challenge(), ws.owners().Keys)}
+	if v.public() { // a stranger is not told this machine's paths
+		page.Command = "mandate owner enroll"
+	}
 	if !v.public() && !strings.HasSuffix(ws.URL, "//"+v.r.Host) {
 		page.Home = ws.URL
 	}

@@ -19,6 +19,7 @@ var sections = map[string]string{
 	"frame": "", "problem": "", "signin": "", "change": "", "inbox": "inbox",
 	"mandates": "mandates", "mandate": "mandates", "grant": "mandates", "contacts": "mandates",
 	"activity": "activity", "operation": "activity", "agents": "agents", "token": "agents",
+	"export": "activity", "wallet": "wallet", "keys": "keys", "link": "keys", "enroll": "", "health": "health",
 }
 
 // pages holds each page once for each role, so that any part of it can ask whether the owner reads.

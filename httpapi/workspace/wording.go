@@ -67,11 +67,11 @@ func sentence(text string) string {
 // tone is the colour of a status or a step's state.
 func tone(state string) string {
 	switch state {
-	case "completed", "verified", "active":
+	case "completed", "verified", "active", "ok":
 		return "good"
-	case "awaiting_approval", "partial", "uncertain":
+	case "awaiting_approval", "partial", "uncertain", "warning":
 		return "warn"
-	case "denied", "failed", "reverted", "mismatched", "conflict":
+	case "denied", "failed", "reverted", "mismatched", "conflict", "failure":
 		return "bad"
 	case "approved", "executing", "signed", "broadcast", "confirmed":
 		return "busy"

@@ -21,6 +21,7 @@ const (
 	maxLinks       = 64
 	maxSessions    = 64
 	maxDrafts      = 64
+	maxAnswers     = 1024 // passkey answers within one challenge's life
 	maxStreams     = 64
 	linkLifetime   = 15 * time.Minute
 	draftLifetime  = time.Hour
@@ -36,22 +37,27 @@ type Config struct {
 	PublicURL  string // where other devices reach the desk, or empty
 	Executable string // the path of this program, for commands that pages show
 	DataDir    string // named in those commands; empty for the default folder
-	// KeyBackedUp reports whether the spending key has been exported.
+	// KeyBackedUp reports whether the spending key has been exported. It must answer at once.
 	KeyBackedUp func() bool
 	// Snippets gives an agent's configuration for each MCP client.
 	Snippets func(token string) []Snippet
+	// Doctor examines the desk. It may ask networks, since the health page has shown by then.
+	Doctor func(context.Context) []desk.Finding
 }
 
 // Workspace is the http.Handler of every page. Its sessions and links end with the process.
 type Workspace struct {
 	Config
-	mux      *http.ServeMux
-	links    *shelf[role]
-	sessions map[role]*shelf[*session] // apart, so that viewers cannot crowd out the owner
-	drafts   *shelf[change]
-	streams  chan struct{}
-	closed   context.Context
-	close    context.CancelFunc
+	mux         *http.ServeMux
+	links       *shelf[role]
+	sessions    map[role]*shelf[*session] // apart, so that viewers cannot crowd out the owner
+	drafts      *shelf[change]
+	enrollments *shelf[*enrollment]
+	secret      domain.Hash // authenticates challenges
+	answered    *shelf[struct{}]
+	streams     chan struct{}
+	closed      context.Context
+	close       context.CancelFunc
 }
 
 // New makes a workspace.
@@ -61,6 +67,8 @@ func New(config Config) *Workspace {
 	ws := &Workspace{
 		Config: config, mux: http.NewServeMux(), streams: make(chan struct{}, maxStreams),
 		links: newShelf[role](clock, maxLinks, linkLifetime), drafts: newShelf[change](clock, maxDrafts, draftLifetime),
+		enrollments: newShelf[*enrollment](clock, maxLinks, linkLifetime),
+		secret:      config.Desk.Random(), answered: newShelf[struct{}](clock, maxAnswers, linkLifetime),
 		sessions: map[role]*shelf[*session]{
 			owner: newShelf[*session](clock, maxSessions, sessionLife), viewer: newShelf[*session](clock, maxSessions, sessionLife),
 		},
@@ -95,9 +103,6 @@ func (ws *Workspace) SignInLink(readOnly bool) string {
 	ws.links.put(token, granted)
 	return base + "/signin/" + token
 }
-
-// EnrollLink makes a link with which another device offers a passkey.
-func (ws *Workspace) EnrollLink() string { return ws.farURL() + "/enroll/" + rand.Text() }
 
 // farURL is the address to give to someone who may be on another device.
 func (ws *Workspace) farURL() string {
@@ -141,6 +146,9 @@ func (ws *Workspace) routes() []route {
 		{"/", anyone, func(*visit) error { return domain.Errorf(domain.NotFound, "there is no such page") }},
 		{"GET /signin/{token}", anyone, ws.showLink},
 		{"POST /signin/{token}", anyone, ws.useLink},
+		{"POST /signin", anyone, ws.signInByPasskey},
+		{"GET /enroll/{token}", anyone, ws.showEnrollment},
+		{"POST /enroll/{token}", anyone, ws.enroll},
 		{"POST /signout", reads, ws.signOut},
 		{"GET /events", reads, ws.stream},
 		{"GET /frame", reads, func(v *visit) error { return v.show("frame", "Mandate", nil) }},
@@ -170,10 +178,26 @@ func (ws *Workspace) routes() []route {
 		{"POST /operations/{agent}/{id}/cancel", decides, ws.cancel},
 		{"POST /operations/{agent}/{id}/execute", decides, ws.execute},
 		{"POST /operations/{agent}/{id}/abandon", decides, ws.abandon},
+		{"GET /operations/{agent}/{id}/evidence", reads, ws.downloadEvidence},
+		{"GET /export", reads, ws.showExport},
+		{"GET /export/download", reads, ws.downloadPeriod},
 
 		{"GET /agents", reads, ws.showAgents},
 		{"POST /agents", decides, ws.addAgent},
 		{"POST /agents/{name}/rotate", decides, ws.rotateAgent},
 		{"POST /agents/{name}/remove", decides, ws.removeAgent},
+
+		{"GET /wallet", reads, ws.showWallet},
+		{"POST /wallet", decides, ws.withdraw},
+		{"GET /health", reads, ws.showHealth},
+
+		{"GET /keys", reads, ws.showKeys},
+		{"POST /keys/passkey", decides, ws.addPasskey},
+		{"POST /keys/confirm", decides, ws.confirmPasskey},
+		{"POST /keys/account", decides, ws.addAccount},
+		{"POST /keys/remove", decides, ws.removeKey},
+		{"POST /keys/quorum", decides, ws.setQuorum},
+		{"POST /keys/device", decides, ws.inviteDevice},
+		{"POST /keys/viewer", decides, ws.inviteViewer},
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/mandate-desk/mandate/adapters/doctor"
 	"github.com/mandate-desk/mandate/httpapi"
 	"github.com/mandate-desk/mandate/httpapi/client"
 	"github.com/mandate-desk/mandate/httpapi/workspace"
@@ -26,6 +27,10 @@ func (a *App) serve(d doors) error {
 	}
 	pages := workspace.New(workspace.Config{
 		Desk: a.desk, Journal: a.journal, URL: d.browserURL, PublicURL: a.config.PublicURL, Executable: executable, DataDir: a.DataDir,
+		KeyBackedUp: a.keyBackedUp(),
+		Doctor: func(ctx context.Context) []doctor.Finding {
+			return doctor.Examine(ctx, doctor.Subject{DataDir: a.DataDir, Desk: a.desk, Journal: a.journal})
+		},
 		Snippets: func(token string) (snippets []workspace.Snippet) {
 			for _, snippet := range mcpserver.Snippets(executable, a.URL, token) {
 				snippets = append(snippets, workspace.Snippet(snippet))

@@ -18,7 +18,8 @@ const copy = (part) => adopt(document.importNode(part, true));
 
 const edited = (field) => field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
 
-const inUse = (part) => [...part.querySelectorAll("input, textarea")].some((field) => edited(field) || field === document.activeElement);
+const inUse = (part) => part.querySelector("[aria-busy]") !== null ||
+  [...part.querySelectorAll("input, textarea")].some((field) => edited(field) || field === document.activeElement);
 
 // Touch screens keep :hover on whatever was tapped last, so only a real pointer holds a page still.
 const aiming = () => !matchMedia("(any-pointer: coarse) and (hover: none)").matches && document.querySelector("main :is(form, button, .button, .decide):hover") !== null;

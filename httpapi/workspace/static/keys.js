@@ -1,0 +1,65 @@
+// Asks a passkey or a browser wallet for its answer, and sends the form with it.
+
+const bytes = (base64url) => Uint8Array.from(atob(base64url.replaceAll("-", "+").replaceAll("_", "/")), (c) => c.charCodeAt(0));
+const base64url = (buffer) => btoa(String.fromCharCode(...new Uint8Array(buffer))).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+const hex = (buffer) => "0x" + Array.from(new Uint8Array(buffer), (byte) => byte.toString(16).padStart(2, "0")).join("");
+const withIds = (entries = []) => entries.map((entry) => ({ ...entry, id: bytes(entry.id) }));
+const accounts = () => window.ethereum.request({ method: "eth_requestAccounts" });
+
+const ceremonies = {
+  async create(options) {
+    const [user] = withIds([options.user]);
+    const publicKey = { ...options, user, challenge: bytes(options.challenge), excludeCredentials: withIds(options.excludeCredentials) };
+    const { id, type, response } = await navigator.credentials.create({ publicKey });
+    return { id, rawId: id, type, response: { clientDataJSON: base64url(response.clientDataJSON), attestationObject: base64url(response.attestationObject) } };
+  },
+
+  async assert(options) {
+    const publicKey = { ...options, challenge: bytes(options.challenge), allowCredentials: withIds(options.allowCredentials) };
+    const { rawId, response } = await navigator.credentials.get({ publicKey });
+    return { key: hex(rawId), signature: hex(response.signature), authenticatorData: hex(response.authenticatorData), clientData: hex(response.clientDataJSON) };
+  },
+
+  async wallet(options) {
+    const wanted = options.accounts.map((address) => address.toLowerCase());
+    const key = (await accounts()).find((address) => wanted.includes(address.toLowerCase()));
+    if (!key) throw new Error(`Switch the wallet to an owner key that has not signed: ${options.accounts.join(", ")}.`);
+    return { key, signature: await window.ethereum.request({ method: "eth_signTypedData_v4", params: [key, JSON.stringify(options.typed)] }) };
+  },
+};
+
+const explanations = {
+  NotAllowedError: "The passkey prompt was closed, or this device holds none of the desk's passkeys.",
+  InvalidStateError: "This device already holds one of the desk's passkeys.",
+  SecurityError: "Passkeys need the desk's host name, such as localhost, and not an IP address.",
+};
+
+function refuse(form, error) {
+  const text = explanations[error.name] ?? error.message;
+  const card = form.closest(".card");
+  card.querySelector(".refusal")?.remove();
+  card.append(Object.assign(document.createElement("p"), { className: "callout bad refusal", role: "alert", textContent: text }));
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  const ceremony = ceremonies[form.dataset.ceremony];
+  if (!ceremony) return;
+  event.preventDefault();
+  form.setAttribute("aria-busy", "true"); // which keeps it from being swapped while the prompt is open
+  try {
+    form.elements.answer.value = JSON.stringify(await ceremony(JSON.parse(form.elements.challenge.dataset.options)));
+    form.submit();
+  } catch (error) {
+    form.removeAttribute("aria-busy");
+    refuse(form, error);
+  }
+});
+
+document.querySelector("[data-connect]")?.addEventListener("click", ({ target: { form } }) => {
+  accounts().then(([address]) => { form.elements.address.value = address; }, (error) => refuse(form, error));
+});
+
+const noticeWallet = () => document.documentElement.classList.toggle("has-wallet", "ethereum" in window);
+addEventListener("ethereum#initialized", noticeWallet);
+noticeWallet();
