@@ -157,7 +157,7 @@ func TestBadArgumentsAreNamedAndRecordNothing(t *testing.T) {
 		{"plan_transfers", `{"operation_id":"x"}`, `unknown argument "operation_id" (did you mean "operationId"?)`},
 		{"plan_transfers", `{"OperationID":"x"}`, `did you mean "operationId"`},
 		{"plan_transfers", `{"zzz":null}`, `unknown argument "zzz": the valid names are operationId, transfers`},
-		{"plan_transfers", plan(`[` + line + `,{"to":"Supplier","ammount":"1"}]`), `"ammount" in transfers[1] (did you mean "amount"?)`},
+		{"plan_transfers", plan(`[` + line + `,{"to":"Supplier","amounts":"1"}]`), `"amounts" in transfers[1] (did you mean "amount"?)`},
 		{"plan_transfers", plan(`[{"to":"Supplier","amount":"1","\u0061mount":"50"}]`), `transfers[0].amount is given twice`},
 		{"plan_transfers", plan(`[{"to":"Supplier","amount":9007199254740993}]`), `transfers[0].amount: amount is a JSON number`},
 		{"plan_transfers", plan(`"[{\"to\":\"Supplier\",\"amount\":1.5}]"`), `send it as a string, such as "1.5"`},

@@ -43,7 +43,7 @@ func TestAServerThatIsNoDeskIsUnavailableAndNotFollowed(t *testing.T) {
 	for says, handler := range map[string]http.Handler{
 		"redirect": http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect),
 		"HTTP 404": http.NotFoundHandler(),
-		"HTTP 200": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte("{}")) }),
+		"HTTP 200": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("{}")) }),
 	} {
 		server := httptest.NewServer(handler)
 		defer server.Close()
