@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
 	"github.com/mandate-desk/mandate/httpapi/client"
 )
@@ -30,11 +29,7 @@ func (c *cli) grantCommand() *cobra.Command {
   mandate grant --agent shopper --asset USDC --asset ETH --window USDC:month=900 --total ETH:0.1 \
     --auto-approve USDC:5 --new-recipients ask --expires 90d`,
 		Args: func(command *cobra.Command, args []string) error {
-			// Further addresses may follow one --to.
-			for len(args) > 0 && len(flags.to) > 0 && domain.LooksLikeAddress(args[0][strings.LastIndex(args[0], "=")+1:]) {
-				flags.to, args = append(flags.to, args[0]), args[1:]
-			}
-			return noArguments(command, args)
+			return noArguments(command, flags.takeRecipients(args))
 		},
 		RunE: c.withDesk(func(ctx context.Context, api *client.Client, _ []string) error {
 			if err := flags.apply(&terms); err != nil {

@@ -24,18 +24,18 @@ type termsFlags struct {
 func (f *termsFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVar(&f.assets, "asset", nil, "`SYMBOL`[@NETWORK]; repeat it for several, and then write each limit as SYMBOL:LIMIT")
+	flags.StringArrayVar(&f.assets, "asset", nil, "a `SYMBOL`, or SYMBOL@NETWORK; repeat it for several, and then write each limit as SYMBOL:LIMIT")
 	flagOnce(command, &f.network, "network", "the assets' `network`, if several have the symbol")
 	flags.StringArrayVar(&f.perTransfer, "per-transfer", nil, "the largest `amount` of one transfer (default: the smallest other limit)")
 	flags.StringArrayVar(&f.total, "total", nil, "the `amount` for the mandate's whole life; optional with a window")
-	flags.StringArrayVar(&f.windows, "window", nil, "`SPAN=AMOUNT`, sliding as in 24h=50 or by the calendar as in month=900; repeatable")
+	flags.StringArrayVar(&f.windows, "window", nil, "a `limit`, sliding as in 24h=50 or by the calendar as in month=900; repeatable")
 	flags.StringArrayVar(&f.to, "to", nil, "a `recipient`: ADDRESS, NAME=ADDRESS or a name from the address book; repeatable")
-	flagOnce(command, &f.newRecipients, "new-recipients", "`ask` about other recipients, or deny them (the default)")
+	flagOnce(command, &f.newRecipients, "new-recipients", "the `rule` for other recipients: deny (the default) or ask")
 	flagOnce(command, &f.expires, "expires", "a `time`, a date (its end) or a duration such as 7d")
 	flagOnce(command, &f.starts, "starts", "a `time`, a date or a duration from now (default: now)")
 	flagOnce(command, &f.timezone, "timezone", "the IANA `zone` of dates and calendar windows (default: UTC)")
 	flags.StringArrayVar(&f.autoApprove, "auto-approve", nil, "plans up to this `amount` need no approval")
-	flags.StringArrayVar(&f.autoWindows, "auto-approve-window", nil, "`SPAN=AMOUNT` that may leave without approval; repeatable")
+	flags.StringArrayVar(&f.autoWindows, "auto-approve-window", nil, "a `limit` such as 24h=20 on what leaves without approval; repeatable")
 	flags.StringArrayVar(&f.gasBudgets, "gas-budget", nil, "[NETWORK=]`AMOUNT` of the network's coin for fees (default: "+desk.DefaultGasBudget+"); repeatable")
 }
 
@@ -44,6 +44,18 @@ func (f *termsFlags) registerEdits(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.addTo, "add-to", nil, "add a `recipient`; repeatable")
 	command.Flags().StringArrayVar(&f.removeTo, "remove-to", nil, "remove a `recipient`, by name or address; repeatable")
 	command.Flags().StringArrayVar(&f.removeAssets, "remove-asset", nil, "remove an asset, by `SYMBOL`[@NETWORK]; repeatable")
+}
+
+// takeRecipients lets further addresses follow one --to, and returns the other arguments.
+func (f *termsFlags) takeRecipients(args []string) (rest []string) {
+	for _, arg := range args {
+		if len(f.to) > 0 && domain.LooksLikeAddress(arg[strings.LastIndex(arg, "=")+1:]) {
+			f.to = append(f.to, arg)
+		} else {
+			rest = append(rest, arg)
+		}
+	}
+	return rest
 }
 
 // apply changes what the flags name, and nothing else.
