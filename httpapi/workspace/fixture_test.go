@@ -1,6 +1,7 @@
 package workspace_test
 
 import (
+	"bufio"
 	"html"
 	"io"
 	"net/http"
@@ -120,3 +121,25 @@ func (p page) expect(tb testing.TB, status int, phrases ...string) page {
 
 // shown is a plan as its page's form names it.
 func shown(r desk.Receipt) string { return r.Agent + "/" + r.OperationID + " " + r.PlanHash }
+
+// stream is the server-sent events that a page would hear.
+type stream struct {
+	*bufio.Reader
+	site *site
+}
+
+func (v *visitor) listen() stream {
+	response, err := v.Get(v.site.url + "/events") //nolint:bodyclose // at the test's end
+	v.site.Must(err)
+	v.site.tb.Cleanup(func() { response.Body.Close() })
+	return stream{bufio.NewReader(response.Body), v.site}
+}
+
+func (s stream) next() string {
+	for {
+		line, err := s.ReadString('\n')
+		if s.site.Must(err); strings.HasPrefix(line, "data: ") {
+			return line
+		}
+	}
+}
