@@ -15,7 +15,7 @@ const (
 // callsPerTransfer makes the calls of a desk and a signer that take token transfers to distinct
 // recipients from planning to finality. It stands in for both: it decides and journals nothing.
 func callsPerTransfer(f *fixture, transfers int) float64 {
-	signer := must(evm.New(f.network, evm.InclusionsOnly))
+	signer := must(evm.New(f.network, evm.SkipReceived))
 	defer signer.Close()
 	var steps []*domain.Step
 	for range transfers {

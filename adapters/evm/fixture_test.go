@@ -25,6 +25,7 @@ const (
 	chainID       = 31337
 	finalityDepth = 4
 	anyMethod     = faultproxy.AnyMethod
+	send          = faultproxy.SendMethod
 	getBlock      = "eth_getBlockByNumber"
 	getReceipt    = "eth_getTransactionReceipt"
 	getNonce      = "eth_getTransactionCount"
@@ -207,12 +208,19 @@ func (f *fixture) next(step *domain.Step) domain.Watch {
 
 func (f *fixture) attempt(w *domain.Watch, late domain.Late) {
 	f.t.Helper()
-	hash, raw := f.sign(w, late)
-	sealer := f.proxies[0].Count(faultproxy.SendMethod)
-	if delivery := f.rail.Send(f.t.Context(), hash, raw); delivery.Outcome != domain.SendAccepted {
+	if delivery := f.deliver(f.sign(w, late)); delivery.Outcome != domain.SendAccepted {
 		f.t.Fatalf("Send: %+v", delivery)
 	}
-	check(f.proxies[0].Wait(f.t.Context(), faultproxy.SendMethod, sealer+1))
+}
+
+// deliver waits until the first two sources have had the bytes, which Send itself need not.
+func (f *fixture) deliver(hash domain.Hash, raw []byte) domain.Delivery {
+	before := []int{f.proxies[0].Count(send), f.proxies[1].Count(send)}
+	delivery := f.rail.Send(f.t.Context(), hash, raw)
+	for i, n := range before {
+		eventually(f.t, "every source has the bytes", func() bool { return f.proxies[i].Count(send) > n })
+	}
+	return delivery
 }
 
 func (f *fixture) send(step *domain.Step) domain.Watch {
@@ -268,8 +276,18 @@ func (f *fixture) wantAbsent(w domain.Watch) {
 // verified is the watch of a step whose postchecks have run.
 func (f *fixture) verified(w domain.Watch) domain.Watch {
 	f.t.Helper()
-	w.Inclusion, w.Checked = f.wantIncluded(w).Inclusion, true
+	w.Inclusion, w.Checked = f.wantReceived(w).Inclusion, true
 	return w
+}
+
+// wantReceived looks until a sighting has the optional Received, which a busy machine may miss once.
+func (f *fixture) wantReceived(w domain.Watch) (seen domain.Sighting) {
+	f.t.Helper()
+	eventually(f.t, "the recipient's balance is reported", func() bool {
+		seen = f.wantIncluded(w)
+		return seen.Inclusion.Reverted || seen.Mined.Received != nil
+	})
+	return seen
 }
 
 func eventually(t testing.TB, what string, holds func() bool) {

@@ -25,23 +25,21 @@ type lineage struct {
 }
 
 func (r *Rail) lookAt(ctx context.Context, h *head) (*look, error) {
-	f, err := r.finalities.get(ctx, r.reuse(), r.readFinality)
+	last, age := r.lineage.Load(), r.reuse()
+	if last != nil && last.tip == h.place() {
+		age = finalityPolls * r.network.Poll
+	}
+	f, err := r.finalities.get(ctx, age, r.readFinality)
 	if err != nil {
 		return nil, err
 	}
-	l := &look{Rail: r, head: h, finality: f}
-	r.lineage.Lock()
-	last := r.lineage.lineage
-	r.lineage.Unlock()
-	l.known = &lineage{tip: h.place()}
+	l := &look{Rail: r, head: h, finality: f, known: &lineage{tip: h.place()}}
 	if last != nil && last.blocks.Len() > 0 && l.descendsFrom(ctx, last.tip) {
 		l.known.blocks = last.blocks
 	} else {
 		l.known.blocks = newMemo[*vouched](r.life, maxBlocks)
 	}
-	r.lineage.Lock()
-	r.lineage.lineage = l.known
-	r.lineage.Unlock()
+	r.lineage.Store(l.known)
 	return l, nil
 }
 

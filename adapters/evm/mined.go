@@ -21,19 +21,23 @@ func (r *Rail) Lookup(ctx context.Context, hash domain.Hash) (domain.Sighting, e
 		if err != nil {
 			return domain.Sighting{}, err
 		}
-		if l.finality.dispute != nil {
-			return l.troubled(l.finality.dispute), nil
-		}
-		seen := domain.Sighting{Reading: domain.Agreed, Detail: "no source has a receipt for it", Sources: l.reports(nil)}
-		b, err := l.find(ctx, hash)
-		if b != nil {
-			seen, err = l.describe(ctx, hash, b)
-		}
+		seen, err := l.sightHash(ctx, hash)
 		if err != nil {
 			seen = l.troubled(err)
 		}
 		return seen, nil
 	})
+}
+
+func (l *look) sightHash(ctx context.Context, hash domain.Hash) (domain.Sighting, error) {
+	if l.finality.dispute != nil {
+		return domain.Sighting{}, l.finality.dispute
+	}
+	b, err := l.find(ctx, hash)
+	if b == nil {
+		return domain.Sighting{Reading: domain.Agreed, Detail: "no source has a receipt for it", Sources: l.reports(nil)}, err
+	}
+	return l.describe(ctx, hash, b)
 }
 
 func receiptTopic(hash domain.Hash) topic[*receipt] {
@@ -125,10 +129,6 @@ func (l *look) describe(ctx context.Context, hash domain.Hash, b *vouched) (doma
 	if err != nil {
 		return domain.Sighting{}, err
 	}
-	seen := l.included(found.Inclusion, b)
-	if l.inclusionsOnly {
-		return seen, nil
-	}
 	content, err := l.contents.get(ctx, key(hash, b.Hash), func(ctx context.Context) (*transaction, error) {
 		about := topic[*transaction]{name: "transaction " + hash.Short(), equal: (*transaction).equal}
 		return about.agree(ctx, l.Rail, func(ctx context.Context, s *source) (*transaction, error) {
@@ -142,6 +142,7 @@ func (l *look) describe(ctx context.Context, hash domain.Hash, b *vouched) (doma
 	if err != nil {
 		return domain.Sighting{}, err
 	}
+	seen := l.included(found.Inclusion, b)
 	seen.Mined = &domain.Mined{Transaction: content.Transaction, Logs: slices.Clone(found.Logs)}
 	return seen, nil
 }

@@ -50,6 +50,9 @@ func (s *search) survey(ctx context.Context, watches []domain.Watch) *domain.Sur
 		}
 		survey.Sightings[i] = seen
 	})
+	if s.skipReceived {
+		return survey
+	}
 	advice, cancel := context.WithTimeout(ctx, adviceTimeout)
 	defer cancel()
 	each(len(watches), func(i int) {
@@ -125,7 +128,7 @@ func (s *search) sight(ctx context.Context, w domain.Watch) (domain.Sighting, er
 		switch {
 		case err != nil:
 			return domain.Sighting{}, err
-		case b != nil && (w.Checked || s.inclusionsOnly):
+		case b != nil && w.Checked:
 			return s.included(*w.Inclusion, b), nil
 		case b != nil:
 			return s.describe(ctx, w.Inclusion.Hash, b)

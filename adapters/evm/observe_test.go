@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -27,10 +28,9 @@ func TestAStepIsFollowedFromThePoolToFinality(t *testing.T) {
 		if *seen.Inclusion != want || seen.Depth != 1 || seen.Final || failedChecks(w, seen) != nil {
 			t.Fatalf("got %+v, want %+v", seen, want)
 		}
-		eventually(t, "the rise of the recipient's balance is reported", func() bool {
-			received := f.wantIncluded(w).Mined.Received
-			return received != nil && *received == domain.NewAmount(5)
-		})
+		if received := *f.wantReceived(w).Mined.Received; received != domain.NewAmount(5) {
+			t.Errorf("received %s", received)
+		}
 
 		w = f.verified(w)
 		f.mine(finalityDepth - 1)
@@ -245,14 +245,29 @@ func TestStepsInOneBlockShareItsReceiptsWhereTheSourcesCan(t *testing.T) {
 	}
 }
 
-func TestInclusionsOnlyReadsNoContent(t *testing.T) {
+func TestSkipReceivedReadsNoBalances(t *testing.T) {
 	f := start(t)
 	w := f.pay()
-	f.restart(evm.InclusionsOnly)
-	f.everywhere("eth_getTransactionByHash", faultproxy.Down())
-	if seen := f.wantIncluded(w); seen.Mined != nil || seen.Inclusion.Fee.IsZero() {
-		t.Errorf("got %+v", seen)
+	f.restart(evm.SkipReceived)
+	var seen domain.Sighting
+	if n := f.calls("eth_call", func() { seen = f.wantIncluded(w) }); n != 0 || seen.Mined.Received != nil || failedChecks(w, seen) != nil {
+		t.Errorf("%d calls: %+v", n, seen)
 	}
+}
+
+func TestALookAtAnUnchangedHeadAsksOnlyForTheHead(t *testing.T) {
+	f := start(t)
+	w := f.verified(f.pay())
+	f.network.Poll = time.Hour
+	f.restart()
+	f.observe(w)
+	eventually(t, "the head is asked for again", func() bool {
+		n := f.calls(anyMethod, func() { f.observe(w) })
+		if n > 1 {
+			t.Fatalf("%d calls", n)
+		}
+		return n == 1
+	})
 }
 
 func TestLookupReadsOneTransaction(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"net/http"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,32 +33,30 @@ const (
 	maxPauseWait  = 1500 * time.Millisecond // a longer pause fails a call instead of delaying it
 	chainIDLife   = 10 * time.Minute
 
-	maxHeadReuse = 250 * time.Millisecond
-	gasLife      = 10 * time.Minute // of estimates that change only with an upgrade
-	maxBlocks    = 512              // remembered blocks
-	maxEntries   = 8192             // remembered answers of any other kind
+	finalityPolls = 4 // polls for which the finalized block is reused while the head stands still
+	maxHeadReuse  = 250 * time.Millisecond
+	gasLife       = 10 * time.Minute // of estimates that change only with an upgrade
+	maxBlocks     = 512              // remembered blocks
+	maxEntries    = 8192             // remembered answers of any other kind
 )
 
 // Rail implements desk.Rail. It is safe for concurrent use.
 type Rail struct {
-	network        config.Network
-	inclusionsOnly bool
-	sources        []*source
-	scrubber       *scrubber
-	client         *http.Client
-	life           context.Context // ends at Close; shared reads outlive the caller that began them
-	end            context.CancelFunc
-	unused         domain.Address // random, so that nobody can fund it to lower an estimate
+	network      config.Network
+	skipReceived bool
+	sources      []*source
+	scrubber     *scrubber
+	client       *http.Client
+	life         context.Context // ends at Close; shared reads outlive the caller that began them
+	end          context.CancelFunc
+	unused       domain.Address // random, so that nobody can fund it to lower an estimate
 
 	heads      recent[*head]
 	finalities recent[*finality]
 	pinned     atomic.Pointer[head]
 	finalized  atomic.Pointer[vouched]
 	disputes   disputes
-	lineage    struct {
-		sync.Mutex
-		*lineage
-	}
+	lineage    atomic.Pointer[lineage]
 
 	amounts     *memo[domain.Amount]
 	outcomes    *memo[outcome]
@@ -77,8 +74,8 @@ type Rail struct {
 // Option changes what a rail reads.
 type Option func(*Rail)
 
-// InclusionsOnly leaves Mined out of every sighting, for a caller that runs no postchecks.
-func InclusionsOnly(r *Rail) { r.inclusionsOnly = true }
+// SkipReceived leaves out Mined.Received, which only advises and costs two calls a transfer.
+func SkipReceived(r *Rail) { r.skipReceived = true }
 
 // New makes the rail of a network. It contacts nothing until it is asked something.
 func New(network config.Network, options ...Option) (*Rail, error) {

@@ -294,7 +294,6 @@ func TestOneSourceCannotMakeTipOrGasAbsurd(t *testing.T) {
 func TestARollupsDataAndOperatorFeesAreReservedAndRecorded(t *testing.T) {
 	f := start(t)
 	w := f.pay()
-	plain := f.wantIncluded(w).Inclusion.Fee
 	f.network.Rollup = true
 	f.restart()
 	f.wantReadError(domain.InvalidInput, "no gas price oracle", w.Step)
@@ -325,7 +324,7 @@ func TestARollupsDataAndOperatorFeesAreReservedAndRecorded(t *testing.T) {
 			t.Errorf("reserved %s", fee)
 		}
 		if got := f.wantIncluded(w).Inclusion; got.DataFee != domain.NewAmount(want) || got.Fee != domain.NewAmount(want+3*50_000) {
-			t.Errorf("%s: recorded %+v (without the rollup, %s)", fields, got, plain)
+			t.Errorf("%s: recorded %+v", fields, got)
 		}
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/mandate-desk/mandate/domain"
 )
 
-const send = faultproxy.SendMethod
-
 func TestEveryKnownReplyToASendPicksTheRightAction(t *testing.T) {
 	f := start(t)
 	hash, raw := f.sign(new(f.next(f.step(ether, stranger(), 1))), roomy)
@@ -46,7 +44,7 @@ func TestEveryKnownReplyToASendPicksTheRightAction(t *testing.T) {
 		for _, fault := range faults {
 			f.everywhere(send, fault)
 			var got domain.Delivery
-			if n := f.calls(send, func() { got = f.rail.Send(t.Context(), hash, raw) }); got.Outcome != want || n > 1 {
+			if n := f.calls(send, func() { got = f.deliver(hash, raw) }); got.Outcome != want || n > 1 {
 				t.Errorf("got %d after %d calls, want %d: %s", got.Outcome, n, want, got.Detail)
 			}
 			f.heal()
@@ -86,7 +84,7 @@ func TestGethsOwnRepliesAreUnderstood(t *testing.T) {
 			late := roomy
 			c.edit(&late)
 			hash, raw := f.sign(&domain.Watch{Step: pooled.Step, Nonce: c.nonce}, late)
-			if got := f.rail.Send(t.Context(), hash, raw); got.Outcome != c.want {
+			if got := f.deliver(hash, raw); got.Outcome != c.want {
 				t.Errorf("%s: got %+v, want %d", name, got, c.want)
 			}
 		}
@@ -99,19 +97,19 @@ func TestTheMostTellingReplyWinsAndAHangingSourceIsLeftBehind(t *testing.T) {
 		f.proxies[1].InjectNext(1, send, fault)
 		hash, raw := f.sign(new(f.next(f.step(ether, stranger(), 1))), roomy)
 		// Had Send waited for the hanging source, its request would have timed out "within" the limit.
-		if got := f.rail.Send(t.Context(), hash, raw); got.Outcome != domain.SendAccepted || strings.Contains(got.Detail, "within") {
+		if got := f.deliver(hash, raw); got.Outcome != domain.SendAccepted || strings.Contains(got.Detail, "within") {
 			t.Errorf("got %+v", got)
 		}
-		check(f.proxies[1].Wait(t.Context(), send, int(f.nonce)))
 	}
 }
 
 func TestNothingIsSentToAnotherChain(t *testing.T) {
 	f := start(t)
 	say(f.proxies[1], "eth_chainId", `"0x1"`)
-	f.send(f.step(ether, stranger(), 1))
-	if n := f.proxies[1].Count(send); n != 0 {
-		t.Errorf("%d sends", n)
+	f.proxies[0].Inject(send, faultproxy.Down())
+	hash, raw := f.sign(new(f.next(f.step(ether, stranger(), 1))), roomy)
+	if got := f.rail.Send(t.Context(), hash, raw); f.proxies[1].Count(send) != 0 || !strings.Contains(got.Detail, "serves chain 1") {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/mandate-desk/mandate/adapters/config"
+	"github.com/mandate-desk/mandate/adapters/devnet"
 	"github.com/mandate-desk/mandate/adapters/evm"
 	"github.com/mandate-desk/mandate/adapters/faultproxy"
 	"github.com/mandate-desk/mandate/domain"
@@ -105,7 +106,7 @@ func TestRedirectsAndEndlessRepliesAreRefused(t *testing.T) {
 }
 
 func TestDiagnoseDescribesEachSource(t *testing.T) {
-	f := startWith(t, "amsterdam", 5)
+	f := startWith(t, devnet.Amsterdam, 5)
 	f.mine(finalityDepth)
 	f.proxies[1].Lag(2)
 	f.proxies[2].HideFinalized()

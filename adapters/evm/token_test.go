@@ -51,7 +51,7 @@ func TestOddTokensInPreflightAndAfterMining(t *testing.T) {
 			}
 			w := f.send(step)
 			f.mine(1)
-			seen := f.wantIncluded(w)
+			seen := f.wantReceived(w)
 			if seen.Inclusion.Reverted != c.reverted || seen.Inclusion.Fee.IsZero() {
 				t.Errorf("%s: inclusion %+v", name, seen.Inclusion)
 			} else if failed := failedChecks(w, seen); !c.reverted && !slices.Equal(failed, c.failed) {
