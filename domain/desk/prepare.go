@@ -160,7 +160,8 @@ func (t *Txn) prepareFirst(ref domain.StepRef, facts *domain.Facts, trial domain
 		return err
 	}
 	late, err := step.FirstValues(facts, trial, free[step.Action.Asset.Address])
-	if err == nil {
+	// A failed trial has no gas to price, so the fee ceiling is not what holds the step up.
+	if err == nil || trial.Failure != "" && domain.AsError(err).Code == domain.FeeCeiling {
 		err = free.covers(step, late)
 	}
 	if err == nil && trial.Failure != "" {
