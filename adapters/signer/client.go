@@ -31,6 +31,7 @@ var errHung = domain.Errorf(domain.SigningRouteUnavailable, "the signer does not
 type Client struct {
 	folder folder
 	socket string
+	prompt time.Duration // promptTimeout, which tests on a busy machine raise
 
 	mu        sync.Mutex
 	conn      *rpc.Client
@@ -41,7 +42,7 @@ var _ desk.Signer = (*Client)(nil)
 
 // NewClient reaches the signer of a folder. An empty socket means the one in that folder.
 func NewClient(dir, socket string) *Client {
-	return &Client{folder: folder(dir), socket: folder(dir).socket(socket)}
+	return &Client{folder: folder(dir), socket: folder(dir).socket(socket), prompt: promptTimeout}
 }
 
 // Card implements desk.Signer. Where the folder is another user's, only a running signer can show it.
@@ -55,12 +56,12 @@ func (c *Client) Card() (domain.Authority, bool) {
 
 // Status implements desk.Signer.
 func (c *Client) Status(ctx context.Context) (desk.SignerStatus, error) {
-	return call[desk.SignerStatus](ctx, c, "Status", promptTimeout, none{})
+	return call[desk.SignerStatus](ctx, c, "Status", c.prompt, none{})
 }
 
 // Sync implements desk.Signer.
 func (c *Client) Sync(ctx context.Context, request desk.SyncRequest) (desk.SignerStatus, error) {
-	return call[desk.SignerStatus](ctx, c, "Sync", promptTimeout, &request)
+	return call[desk.SignerStatus](ctx, c, "Sync", c.prompt, &request)
 }
 
 // Sign implements desk.Signer.
@@ -70,7 +71,7 @@ func (c *Client) Sign(ctx context.Context, request desk.SignRequest) (desk.SignR
 
 // Close implements desk.Signer: it closes a plan. Disconnect ends the connection.
 func (c *Client) Close(ctx context.Context, request desk.SignRequest) (desk.SignReply, error) {
-	return call[desk.SignReply](ctx, c, "Close", promptTimeout, &request)
+	return call[desk.SignReply](ctx, c, "Close", c.prompt, &request)
 }
 
 // History implements desk.Signer.
@@ -99,7 +100,7 @@ type Info struct {
 // Info asks the signer about itself. If it does not answer, the error says why, and Address and
 // BackedUp still come from its folder where that is readable.
 func (c *Client) Info(ctx context.Context) (Info, error) {
-	info, err := call[Info](ctx, c, "Info", promptTimeout, none{})
+	info, err := call[Info](ctx, c, "Info", c.prompt, none{})
 	if err != nil {
 		card, _ := c.folder.card() // the zero Address says that there is none
 		info = Info{Address: card.Signer, BackedUp: c.folder.has(backedUpFile), UserID: -1}

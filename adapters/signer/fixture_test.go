@@ -105,6 +105,7 @@ func setUp(tb testing.TB, networks ...config.Network) *fixture {
 	f.options = Options{Build: build, Logger: slog.New(slog.NewTextHandler(&f.log, nil))}
 	f.address = must(Init(Setup{Dir: f.dir, Passphrase: passphrase, Owner: f.owner.Address(), Networks: networks, Cost: ownerkey.Weak, Build: build}))
 	f.Client = NewClient(f.dir, "")
+	f.prompt = time.Minute
 	tb.Cleanup(func() { f.stop(); f.Disconnect() })
 	return f
 }

@@ -107,6 +107,7 @@ func TestAHungSignerFailsCallsInsteadOfHoldingThem(t *testing.T) {
 	f := setUp(t)
 	listener := must(net.Listen("unix", f.socket))
 	defer listener.Close()
+	f.prompt = 50 * time.Millisecond
 	if _, err := f.Sync(t.Context(), desk.SyncRequest{}); !errors.Is(err, errHung) {
 		t.Errorf("got %v", err)
 	}
@@ -142,7 +143,9 @@ func TestTheSocketIsPrivateUnlessAGroupIsNamed(t *testing.T) {
 	if f.start(); mode(f.options.Socket) != 0o660 || mode(shared) != 0o710 {
 		t.Errorf("the socket is %v in a folder that is %v", mode(f.options.Socket), mode(shared))
 	}
-	if card, found := NewClient(t.TempDir(), f.options.Socket).Card(); !found || card.Signer != f.address {
+	outsider := NewClient(t.TempDir(), f.options.Socket)
+	outsider.prompt = f.prompt
+	if card, found := outsider.Card(); !found || card.Signer != f.address {
 		t.Error("a desk that cannot read the folder gets no card")
 	}
 	f.stop()
