@@ -44,6 +44,7 @@ type Network struct {
 	Name          string
 	ChainID       uint64
 	Assets        []Asset
+	Domains       []TokenDomain // of the tokens that can pay for purchases
 	Confirmations uint64        // depth at which a step counts as confirmed; its own block is 1
 	Poll          time.Duration // pause between looks at open steps
 	Patience      time.Duration // how long signed bytes get before they are sent again or repriced

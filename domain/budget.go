@@ -76,7 +76,9 @@ func (o *Operation) Charges(charges []Charge, i int) []Charge {
 		}
 	}
 	asset := step.Action.Asset
-	add(amount, WalletMeter(asset.Network, step.Sender, asset.Address))
+	if step.Payer() == step.Sender {
+		add(amount, WalletMeter(asset.Network, step.Sender, asset.Address))
+	}
 	add(fee, WalletMeter(asset.Network, step.Sender, Address{}))
 	if mandate := o.Plan.Mandate; mandate != "" {
 		add(amount, MandateMeter(MeterSpend, mandate, asset))

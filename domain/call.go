@@ -49,6 +49,8 @@ func (s *Step) Call(late Late) Call {
 	switch {
 	case late.Cancel:
 		return Call{To: s.Sender}
+	case s.Action.Voucher != nil:
+		return s.Action.Voucher.Call(s.Action.Asset.Address)
 	case s.Action.Asset.Native():
 		return Call{To: s.Action.To, Value: s.Moves(late)}
 	}
@@ -75,7 +77,7 @@ func (s *Step) ExpectedLogs(late Late) []Log {
 	amount := s.Moves(late).Bytes32()
 	return []Log{{
 		Address: s.Action.Asset.Address,
-		Topics:  []Hash{TransferTopic, s.Sender.Word(), s.Action.To.Word()},
+		Topics:  []Hash{TransferTopic, s.Payer().Word(), s.Action.To.Word()},
 		Data:    amount[:],
 	}}
 }

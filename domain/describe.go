@@ -41,6 +41,7 @@ func (g *Grant) Describe() []string {
 	if g.AskForOthers {
 		say("Any other recipient needs your approval.")
 	}
+	lines = append(lines, g.describePurchases()...)
 	if calendar {
 		say("Calendar windows turn over at midnight, %s time.", g.Zone())
 	}
@@ -75,7 +76,16 @@ func (s *Step) Describe(name string) string {
 	if s.Takes(LateAmount) {
 		amount = "whatever is left, up to " + amount + ","
 	}
-	return fmt.Sprintf("%s to %s on %s", amount, Recipient{s.Action.To, name}, s.Action.Asset.Place())
+	text := fmt.Sprintf("%s to %s on %s", amount, Recipient{s.Action.To, name}, s.Action.Asset.Place())
+	switch resource := s.Action.Resource; {
+	case s.Action.Voucher != nil:
+		text += ", out of the account " + s.Payer().String()
+	case resource != nil && s.Action.To.IsZero():
+		text = fmt.Sprintf("up to %s for %s %s", strings.TrimSpace(amount), Visible(resource.Method), Visible(resource.URL))
+	case resource != nil:
+		text += fmt.Sprintf(", for %s %s", Visible(resource.Method), Visible(resource.URL))
+	}
+	return text
 }
 
 // Describe says in one sentence what leaves, to whom and on which network.

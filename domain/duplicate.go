@@ -26,16 +26,28 @@ type Duplicate struct {
 	Paid bool   `json:"paid,omitzero" doc:"The earlier one has been paid, not just requested"`
 }
 
+func claimOf(parts ...[]byte) ClaimID {
+	sum := sha256.Sum256(slices.Concat(parts...))
+	return ClaimID(sum[:16])
+}
+
+// PurchaseClaim stands for an agent's order. It is open while the order is neither delivered nor ended.
+func PurchaseClaim(requester string, request Hash) ClaimID {
+	return claimOf([]byte(requester+"/purchase/"), request[:])
+}
+
 // Claims lists what a step lays claim to. The last is the one that it is judged by.
 func (s *Step) Claims(requester string) []ClaimID {
-	id := func(parts ...[]byte) ClaimID {
-		sum := sha256.Sum256(slices.Concat(parts...))
-		return ClaimID(sum[:16])
+	switch s.Action.Kind {
+	case ActionPurchase:
+		return []ClaimID{PurchaseClaim(requester, s.Action.Resource.Request)}
+	case ActionSettle:
+		return nil
 	}
 	action, amount := &s.Action, s.Action.Amount.Bytes32()
-	claims := []ClaimID{id([]byte(requester+"/transfer/"+s.Network()), action.Asset.Address[:], action.To[:], amount[:])}
+	claims := []ClaimID{claimOf([]byte(requester+"/transfer/"+s.Network()), action.Asset.Address[:], action.To[:], amount[:])}
 	if s.Reference != "" {
-		claims = append(claims, id([]byte(requester+"/reference/"+FoldText(s.Reference))))
+		claims = append(claims, claimOf([]byte(requester+"/reference/"+FoldText(s.Reference))))
 	}
 	return claims
 }
@@ -45,6 +57,9 @@ func FindDuplicates(s State, plan *Plan, now Time) []Duplicate {
 	var found []Duplicate
 	seen := map[ClaimID]bool{}
 	for i, step := range plan.Kept() {
+		if step.Action.Kind != ActionTransfer {
+			continue // buying the same thing again is ordinary
+		}
 		claims := step.Claims(plan.Operation.Requester())
 		id := claims[len(claims)-1]
 		switch claim := s.Claim(id); {

@@ -23,6 +23,9 @@ const (
 	CodeIdentityMismatch    Code = "CODE_IDENTITY_MISMATCH"
 	SourceUnavailable       Code = "SOURCE_UNAVAILABLE"
 	DeskUnavailable         Code = "DESK_UNAVAILABLE"
+	OutcomeUnknown          Code = "OUTCOME_UNKNOWN"
+	NoUsableOffer           Code = "NO_USABLE_OFFER"
+	SellerUnavailable       Code = "SELLER_UNAVAILABLE"
 	Internal                Code = "INTERNAL"
 )
 

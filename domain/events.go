@@ -66,6 +66,8 @@ var eventTypes = map[string]func() Event{
 	"step.reopened":       blank[StepReopened],
 	"step.finalized":      blank[StepFinalized],
 	"step.abandoned":      blank[StepAbandoned],
+	"step.replied":        blank[StepReplied],
+	"replies.dropped":     blank[RepliesDropped],
 	"step.stuck":          blank[StepStuck],
 }
 

@@ -163,3 +163,11 @@ type SignerSynced struct {
 
 // Type implements Event.
 func (*SignerSynced) Type() string { return "signer.synced" }
+
+// RepliesDropped ends the keeping of sellers' replies from before a time. Their hashes stay.
+type RepliesDropped struct {
+	Before Time `json:"before"`
+}
+
+// Type implements Event.
+func (*RepliesDropped) Type() string { return "replies.dropped" }

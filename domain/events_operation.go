@@ -43,6 +43,8 @@ type OperationRequested struct {
 	Decision          Decision `json:"decision"`
 	// Copied marks a request taken over from the other journal after a restore, not decided here.
 	Copied bool `json:"copied,omitzero"`
+	// Replaces marks, in a signer's journal, a request that takes the id of one of which nothing was signed.
+	Replaces bool `json:"replaces,omitzero"`
 }
 
 // Type implements Event.
@@ -170,3 +172,12 @@ type StepStuck struct {
 
 // Type implements Event.
 func (*StepStuck) Type() string { return "step.stuck" }
+
+// StepReplied records a seller's answer to a voucher.
+type StepReplied struct {
+	StepID
+	Reply Reply `json:"reply"`
+}
+
+// Type implements Event.
+func (*StepReplied) Type() string { return "step.replied" }

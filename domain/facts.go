@@ -59,7 +59,7 @@ func (p *Plan) Question(trials bool) *Question {
 	for _, total := range p.Totals() {
 		question.Assets = append(question.Assets, total.Asset)
 	}
-	if trials && !p.Simulated() {
+	if trials && p.Steps[0].Rail == RailEVM {
 		for i := range p.Steps {
 			question.Calls = append(question.Calls, p.Steps[i].TrialCall())
 		}

@@ -4,6 +4,8 @@ package domain
 type Intent struct {
 	Transfers  *Transfers  `json:"transfers,omitempty"`
 	Withdrawal *Withdrawal `json:"withdrawal,omitempty"`
+	Purchase   *Purchase   `json:"purchase,omitempty"`
+	Settlement *Settlement `json:"settlement,omitempty"`
 }
 
 // Transfers pays one asset to several recipients.
@@ -32,6 +34,10 @@ func (i Intent) Network() string {
 	switch {
 	case i.Transfers != nil:
 		return i.Transfers.Asset.Network
+	case i.Purchase != nil:
+		return i.Purchase.Asset.Network
+	case i.Settlement != nil:
+		return i.Settlement.Asset.Network
 	case i.Withdrawal != nil && len(i.Withdrawal.Sums) > 0:
 		return i.Withdrawal.Sums[0].Asset.Network
 	}

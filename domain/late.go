@@ -5,8 +5,9 @@ type LateName string
 
 // The late inputs.
 const (
-	LateAmount LateName = "amount" // how much is moved
-	LateFee    LateName = "fee"    // gas limit times fee cap
+	LateAmount   LateName = "amount"   // how much is moved
+	LateFee      LateName = "fee"      // gas limit times fee cap
+	LateLifetime LateName = "lifetime" // seconds for which a voucher is valid
 )
 
 // LateInput declares a late input and the bound that its value must keep.
@@ -22,6 +23,10 @@ type Late struct {
 	MaxFee Amount `json:"maxFeePerGas,omitzero"`
 	Tip    Amount `json:"maxPriorityFeePerGas,omitzero"`
 	Cancel bool   `json:"cancel,omitzero"` // the attempt is a zero self-send that uses up the nonce
+
+	Voucher     Hash   `json:"voucher,omitzero"` // a voucher's nonce
+	ValidBefore Time   `json:"validBefore,omitzero"`
+	Since       uint64 `json:"since,omitzero"` // a block from before the voucher was signed, where the search for its use starts
 }
 
 // MostFee is the most that an attempt can burn under its fee cap.
@@ -54,6 +59,8 @@ func (s *Step) Moves(late Late) Amount {
 // CheckLate refuses values beyond the approved bounds, and a replacement that changes more than fees.
 func (s *Step) CheckLate(late Late, earlier []Attempt) error {
 	switch {
+	case !late.Voucher.IsZero() || late.ValidBefore != 0 || late.Since != 0:
+		return Errorf(PlanChanged, "a transaction has no voucher")
 	case late.Amount.Greater(s.bound(LateAmount)):
 		return Errorf(PlanChanged, "the amount is above the approved bound")
 	case !late.Cancel && s.Moves(late).IsZero():

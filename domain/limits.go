@@ -14,6 +14,8 @@ type Limits struct {
 	CallsInFlight    int           // per agent
 	FreeDiskBytes    uint64        // below this, new requests are refused
 	RequestLifetime  time.Duration // how long a plan may wait and run
+	ReplyBytes       int64         // kept of a seller's reply
+	ReplyRetention   time.Duration // how long that is kept
 }
 
 // DefaultLimits returns the limits of a desk that configures none.
@@ -29,6 +31,8 @@ func DefaultLimits() Limits {
 		CallsInFlight:    256,
 		FreeDiskBytes:    256 << 20,
 		RequestLifetime:  7 * 24 * time.Hour,
+		ReplyBytes:       4 << 20,
+		ReplyRetention:   30 * 24 * time.Hour,
 	}
 }
 

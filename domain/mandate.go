@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -45,6 +46,9 @@ type Grant struct {
 	Allowances   []Allowance  `json:"allowances"`
 	Recipients   []Recipient  `json:"recipients,omitempty"`
 	AskForOthers bool         `json:"askForOthers,omitzero"` // unlisted recipients go to the owner instead of being denied
+	URLs         []string     `json:"urls,omitempty"`        // prefixes at which it may buy
+	Payees       PayeePolicy  `json:"payees,omitempty"`
+	Reputation   *Reputation  `json:"reputation,omitempty"`
 	GasBudgets   []GasBudget  `json:"gasBudgets,omitempty"`
 	StartsAt     Time         `json:"startsAt"`
 	ExpiresAt    Time         `json:"expiresAt"`
@@ -65,6 +69,11 @@ func (g *Grant) Hash() Hash { return contentHash("mandate/grant/1", g) }
 // Real reports whether the grant covers money outside the synthetic ledger.
 func (g *Grant) Real() bool {
 	return slices.ContainsFunc(g.Allowances, func(a Allowance) bool { return !a.Asset.Simulated() })
+}
+
+// PaysFees reports whether the grant permits anything that the desk's key pays gas for.
+func (g *Grant) PaysFees() bool {
+	return slices.ContainsFunc(g.Actions, func(kind ActionKind) bool { return kind != ActionPurchase })
 }
 
 // Allowance finds the limits on an asset, or nil.
@@ -144,7 +153,7 @@ func (g *Grant) Validate() error {
 	case g.ExpiresAt.Sub(g.StartsAt) > 20*366*24*time.Hour:
 		return Invalidf("a mandate lasts at most 20 years")
 	case len(g.Actions) == 0:
-		return Invalidf("the mandate permits nothing: name a recipient, or have new recipients asked about")
+		return Invalidf("the mandate permits nothing: name a recipient or a URL, or have new recipients asked about")
 	}
 	if _, err := Zone(g.Timezone); err != nil {
 		return err
@@ -154,7 +163,7 @@ func (g *Grant) Validate() error {
 			return err
 		}
 	}
-	return validateRecipients(g.Recipients)
+	return cmp.Or(validateRecipients(g.Recipients), g.validatePurchases())
 }
 
 func (g *Grant) validateAllowance(a *Allowance) error {
@@ -173,7 +182,7 @@ func (g *Grant) validateAllowance(a *Allowance) error {
 		return Invalidf("%s has a no-approval window but no no-approval amount", symbol)
 	case len(a.Windows) > MaxWindows || len(a.AutoWindows) > MaxWindows:
 		return Errorf(LimitExceeded, "%s has more than %d windows", symbol, MaxWindows)
-	case !a.Asset.Simulated() && g.GasBudget(a.Asset.Network) == nil:
+	case !a.Asset.Simulated() && g.PaysFees() && g.GasBudget(a.Asset.Network) == nil:
 		return Invalidf("%s on %s needs a gas budget", symbol, a.Asset.Network)
 	}
 	for _, windows := range [][]Window{a.Windows, a.AutoWindows} {

@@ -78,6 +78,8 @@ type Progress struct {
 	Inclusion *Inclusion `json:"inclusion,omitempty"`
 	Mismatch  string     `json:"mismatch,omitempty"`
 	SpentAt   Time       `json:"spentAt,omitzero"` // the date under which the meters carry it
+	Reply     *Reply     `json:"reply,omitempty"`  // a seller's latest
+	Replies   int        `json:"replies,omitzero"`
 	Abandoned bool       `json:"abandoned,omitzero"`
 	Final     bool       `json:"final,omitzero"`
 	Alerts    []Code     `json:"alerts,omitempty"` // troubles that have been reported once
@@ -92,10 +94,13 @@ func (p *Progress) Paid() bool {
 func (p *Progress) Unsigned() bool { return p.State == StepPending }
 
 // Unconfirmed reports whether signed bytes exist that are in no known block and could still be mined.
-func (p *Progress) Unconfirmed() bool { return p.Nonce != nil && p.Inclusion == nil && !p.Final }
+func (p *Progress) Unconfirmed() bool { return p.Watched() && p.Inclusion == nil }
 
 // Watched reports whether the chain can still change the step's outcome.
-func (p *Progress) Watched() bool { return p.Nonce != nil && !p.Final }
+func (p *Progress) Watched() bool { return len(p.Attempts) > 0 && !p.Final }
+
+// Unmined reports whether the step is an unconfirmed transaction, and so has a place in the key's queue of nonces.
+func (p *Progress) Unmined() bool { return p.Nonce != nil && p.Unconfirmed() }
 
 // Latest is the newest attempt, or the zero Attempt.
 func (p *Progress) Latest() Attempt {
@@ -190,6 +195,11 @@ func (o *Operation) Open() bool {
 
 // Closing reports whether the signer has yet to confirm that it will sign nothing more of the plan.
 func (o *Operation) Closing() bool { return o.Asked && o.Stop != nil }
+
+// Void reports whether the operation has closed with nothing signed or paid.
+func (o *Operation) Void() bool {
+	return !o.Open() && !o.Any(func(p *Progress) bool { return len(p.Attempts) > 0 || p.Paid() })
+}
 
 // Stoppable reports whether stopping the operation could still keep something from being paid.
 func (o *Operation) Stoppable() bool {

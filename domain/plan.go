@@ -45,20 +45,35 @@ type RailKind string
 const (
 	RailSynthetic RailKind = "synthetic"
 	RailEVM       RailKind = "evm"
+	RailX402      RailKind = "x402" // a voucher, handed to a seller
 )
 
 // ActionKind says what a step does.
 type ActionKind string
 
-// ActionTransfer moves an asset to a recipient.
-const ActionTransfer ActionKind = "transfer"
+// The kinds of action.
+const (
+	ActionTransfer ActionKind = "transfer"
+	ActionPurchase ActionKind = "purchase"
+	ActionSettle   ActionKind = "settle" // have somebody else's voucher paid
+)
 
 // Action is a step's typed content. Amount is the most that it may move.
 type Action struct {
-	Kind   ActionKind `json:"kind"`
-	Asset  Asset      `json:"asset"`
-	To     Address    `json:"to"`
-	Amount Amount     `json:"amount"`
+	Kind     ActionKind     `json:"kind"`
+	Asset    Asset          `json:"asset"`
+	To       Address        `json:"to"`
+	Amount   Amount         `json:"amount"`
+	Resource *Resource      `json:"resource,omitempty"` // of a purchase
+	Voucher  *SignedVoucher `json:"voucher,omitempty"`  // of a settlement
+}
+
+// Payer is whose money the step moves.
+func (s *Step) Payer() Address {
+	if s.Action.Voucher != nil {
+		return s.Action.Voucher.From
+	}
+	return s.Sender
 }
 
 // Step is one thing that a plan does, at most once.

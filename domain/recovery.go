@@ -22,7 +22,7 @@ type Watch struct {
 	Step      *Step
 	Nonce     uint64
 	Attempts  []Attempt
-	Late      Late       // the values under which the synthetic ledger carries the step out
+	Late      Late       // the step's present values: a voucher is looked for by them
 	Inclusion *Inclusion // where it was last seen
 	Checked   bool       // the postchecks have run on that inclusion
 }
@@ -69,7 +69,8 @@ type Mined struct {
 	Received *Amount `json:"received,omitempty"`
 }
 
-// Conflict proves that a step's nonce went to something else.
+// Conflict is a final block which proves that a step can never be paid: its nonce went to something
+// else there or, for a voucher, it is unused and expired there, or was cancelled.
 type Conflict struct {
 	Block     uint64 `json:"block"`
 	BlockHash Hash   `json:"blockHash"`
@@ -122,7 +123,11 @@ func Interpret(ref StepRef, seen Sighting, depth uint64, postcheck Postcheck) []
 	}
 	switch {
 	case seen.Inclusion == nil && seen.Conflict != nil:
-		return append(events, &StepObserved{StepID: id, State: StepConflict, Conflict: seen.Conflict, Sources: seen.Sources, Final: true})
+		state := StepConflict
+		if ref.Step().Rail == RailX402 {
+			state = StepCancelled
+		}
+		return append(events, &StepObserved{StepID: id, State: state, Conflict: seen.Conflict, Sources: seen.Sources, Final: true})
 	case seen.Inclusion == nil || seen.Depth < depth && !seen.Final:
 		return events
 	case known && p.State != StepConfirmed:
@@ -137,7 +142,7 @@ func Interpret(ref StepRef, seen Sighting, depth uint64, postcheck Postcheck) []
 // outcome judges an inclusion that is deep enough.
 func outcome(ref StepRef, seen Sighting, confirmed bool, postcheck Postcheck) []Event {
 	watch, simulated := ref.Watch(), ref.Operation.Plan.Simulated()
-	if !simulated {
+	if watch.Step.Rail == RailEVM {
 		attempt, ours := ref.Progress().Attempt(seen.Inclusion.Hash)
 		if !ours {
 			return nil

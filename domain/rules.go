@@ -18,6 +18,9 @@ const (
 	Frozen              Code = "FROZEN"
 	ActionNotAllowed    Code = "ACTION_NOT_ALLOWED"
 	RecipientNotAllowed Code = "RECIPIENT_NOT_ALLOWED"
+	URLNotAllowed       Code = "URL_NOT_ALLOWED"
+	PriceAboveMax       Code = "PRICE_ABOVE_MAX"
+	NotDelivered        Code = "PAID_NOT_DELIVERED"
 	PerTransferLimit    Code = "PER_TRANSFER_LIMIT"
 	TotalLimit          Code = "TOTAL_LIMIT"
 	WindowLimit         Code = "WINDOW_LIMIT"
@@ -145,6 +148,8 @@ func (j *judgement) lines(m *Mandate) {
 		}
 		_, listed := m.Listed(action.To)
 		switch {
+		case action.Resource != nil && (len(m.URLs) == 0 || slices.Contains(m.Actions, action.Kind)):
+			j.purchase(m, i+1, &action)
 		case !slices.Contains(m.Actions, action.Kind):
 			j.deny(ActionNotAllowed, i+1, "mandate %s does not permit a %s", m.ID, action.Kind)
 		case !listed && !m.AskForOthers:
@@ -203,6 +208,9 @@ func (j *judgement) funds() {
 	sender, before := j.Plan.Steps[0].Sender, len(j.Violations)
 	fees := j.Plan.FeeCeiling()
 	for _, total := range j.Plan.Totals() {
+		if j.Plan.Steps[0].Payer() != sender {
+			continue // the simulation shows whether the payer has it
+		}
 		if total.Asset.Native() {
 			total.Amount, fees = total.Amount.Add(fees), Amount{}
 		}
@@ -254,8 +262,8 @@ func WhyAsk(s State, c Case) string {
 		}
 	}
 	for _, step := range c.Plan.Kept() {
-		if _, listed := mandate.Listed(step.Action.To); !listed {
-			return "the mandate does not list " + step.Action.To.String()
+		if why := whyAskAbout(s, mandate, &step.Action); why != "" {
+			return why
 		}
 	}
 	return ""

@@ -71,8 +71,17 @@ func (o *Operation) cancelUnsigned(which func(int) bool) {
 }
 
 func (o *Operation) applyToStep(p *Progress, event StepEvent, at Time) error {
+	if e, isReply := event.(*StepReplied); isReply { // a slow seller may answer after the chain has
+		p.Reply, p.Replies = &e.Reply, p.Replies+1
+		if p.Unconfirmed() {
+			if p.State = StepUncertain; p.Delivered() {
+				p.State = StepBroadcast
+			}
+		}
+		return nil
+	}
 	signed, isSigned := event.(*StepSignedEvent)
-	if p.Final && (!isSigned || p.Nonce != nil) {
+	if p.Final && (!isSigned || len(p.Attempts) > 0) {
 		return fmt.Errorf("step %d of %s is final", event.StepIndex(), o.Key())
 	}
 	switch e := event.(type) {
@@ -83,7 +92,9 @@ func (o *Operation) applyToStep(p *Progress, event StepEvent, at Time) error {
 		if p.Nonce != nil && *p.Nonce != signed.Nonce {
 			return fmt.Errorf("step %d of %s already has nonce %d", e.Step, o.Key(), *p.Nonce)
 		}
-		p.Nonce, p.Prepared, p.Final = &e.Nonce, nil, false
+		if p.Prepared, p.Final = nil, false; o.Plan.Steps[e.Step].Rail == RailEVM {
+			p.Nonce = &e.Nonce
+		}
 		p.Attempts = append(slices.Clip(p.Attempts), Attempt{Hash: e.Hash, Late: e.Late, At: at})
 		if p.Inclusion == nil {
 			p.State = StepSigned

@@ -15,6 +15,8 @@ func (s *state) Contact(address domain.Address) desk.Contact {
 	return contact
 }
 
+func (s *state) HasPaid(address domain.Address) bool { return s.Contact(address).Paid }
+
 func (s *state) editContact(address domain.Address, change func(*desk.Contact)) {
 	before := s.contacts.value(s.batch, address)
 	after := before

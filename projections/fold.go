@@ -34,6 +34,8 @@ func (s *state) fold(seq uint64, at domain.Time, event domain.Event) error {
 		s.setToken(e.Agent, e.TokenHash)
 	case *domain.AgentRemoved:
 		s.setToken(e.Agent, domain.Hash{})
+	case *domain.RepliesDropped:
+		s.dropReplies(e.Before)
 	case *domain.ContactNamed:
 		s.foldContact(e.Recipient)
 	case *domain.LedgerFunded:

@@ -46,7 +46,7 @@ type footprint struct {
 func footprintOf(ref domain.StepRef) footprint {
 	p := ref.Progress()
 	denied := len(ref.Operation.Request.Decision.Violations) > 0
-	return footprint{charges: ref.Operation.Charges(nil, ref.Index), open: !denied && !p.Final && !p.Paid(), paid: p.Paid()}
+	return footprint{charges: ref.Operation.Charges(nil, ref.Index), open: !denied && !p.Final && !p.Paid() && !p.Delivered(), paid: p.Paid()}
 }
 
 // account moves meters, claims and the ledger from a step's earlier footprint to its present one.

@@ -72,7 +72,7 @@ func (s *state) Unconfirmed(network string) iter.Seq[domain.StepRef] {
 	return func(yield func(domain.StepRef) bool) {
 		for _, op := range s.unconfirmed.list(network) {
 			for ref := range op.Refs() {
-				if ref.Progress().Unconfirmed() && !yield(ref) {
+				if ref.Progress().Unmined() && !yield(ref) {
 					return
 				}
 			}
@@ -93,7 +93,7 @@ func (s *state) enqueue(op *domain.Operation) {
 	s.open.set(op.Key().Requester(), op, open)
 	if !op.Plan.Simulated() {
 		s.working.set(op.Plan.Network(), op, open && op.Started)
-		s.unconfirmed.set(op.Plan.Network(), op, op.Any((*domain.Progress).Unconfirmed))
+		s.unconfirmed.set(op.Plan.Network(), op, op.Any((*domain.Progress).Unmined))
 	}
 }
 
@@ -134,10 +134,16 @@ func (s *state) foldOperation(seq uint64, at domain.Time, event domain.Operation
 			for _, attempt := range p.Attempts {
 				s.batch.Detach(attempt.Hash[:])
 			}
+			if op.Plan.Purchase() != nil {
+				s.batch.Detach(new(op.TicketKey())[:])
+			}
 		}
 	}
-	if signed, isSigned := event.(*domain.StepSignedEvent); isSigned {
-		s.foldSignature(op.Plan.Steps[signed.Step].Network(), signed)
+	switch e := event.(type) {
+	case *domain.StepSignedEvent:
+		s.foldSignature(&op.Plan.Steps[e.Step], e)
+	case *domain.StepReplied:
+		s.batch.Set(replyKey(at).number(seq), new(op.ReplyKey())[:])
 	}
 	s.unended[op.Key().Requester()] += count(ended) - count(op.Status().Ended())
 	s.enterEvent(op, seq, at, event)
@@ -152,7 +158,7 @@ func (s *state) foldRequest(seq uint64, at domain.Time, request *domain.Operatio
 	switch {
 	case len(request.Plan.Steps) == 0 || request.Plan.Operation != request.Operation:
 		return errors.New("the request holds no plan of its own")
-	case earlier != nil && (!request.Copied || earlier.Open()):
+	case earlier != nil && (earlier.Open() || !request.Copied && (!request.Replaces || !earlier.Void())):
 		return fmt.Errorf("operation %s was requested before", request.Operation)
 	case earlier != nil:
 		s.touch(earlier)
@@ -177,9 +183,11 @@ func (s *state) foldRequest(seq uint64, at domain.Time, request *domain.Operatio
 	return nil
 }
 
-func (s *state) foldSignature(network string, signed *domain.StepSignedEvent) {
-	next := s.nonces.edit(s.batch, network)
-	*next = max(*next, signed.Nonce+1)
+func (s *state) foldSignature(step *domain.Step, signed *domain.StepSignedEvent) {
+	if step.Rail == domain.RailEVM {
+		next := s.nonces.edit(s.batch, step.Network())
+		*next = max(*next, signed.Nonce+1)
+	}
 	s.notePeer(signed.Peer)
 }
 

@@ -113,9 +113,9 @@ func (s *state) Emit(at domain.Time, actor string, event domain.Event) {
 	s.emitted = append(s.emitted, event)
 }
 
-func (s *state) KeepSigned(hash domain.Hash, raw []byte) { s.batch.Attach(hash[:], raw) }
+func (s *state) Keep(hash domain.Hash, raw []byte) { s.batch.Attach(hash[:], raw) }
 
-func (s *state) Signed(hash domain.Hash) []byte {
+func (s *state) Kept(hash domain.Hash) []byte {
 	raw, _ := s.batch.Attachment(hash[:])
 	return raw
 }

@@ -28,6 +28,7 @@ const (
 	rowMeter         = 'e'
 	rowSpend         = 'E' // meter, time → spend up to then
 	rowClaim         = 'k'
+	rowReply         = 'R' // time, seq → the key of a kept reply
 	rowOperation     = 'o' // seq → progress
 	rowOperationKey  = 'i' // key → seq
 	rowOperationOpen = 'O' // seq, until it closes
@@ -46,7 +47,7 @@ var rowName = map[byte]string{
 	rowLayout: "layout", rowDesk: "desk", rowPeer: "signer link", rowNonce: "nonce", rowUsed: "used authorization",
 	rowAgent: "agent", rowContact: "contact", rowBook: "address book", rowMandate: "mandate", rowMandateStands: "standing mandate",
 	rowMandateList: "mandate index", rowMeter: "meter", rowSpend: "spend history", rowClaim: "duplicate index",
-	rowOperation: "operation", rowOperationKey: "operation id", rowOperationOpen: "open operation",
+	rowReply: "kept reply", rowOperation: "operation", rowOperationKey: "operation id", rowOperationOpen: "open operation",
 	rowByRequester: "requester index", rowByStatus: "status index", rowByReference: "reference index", rowByRecipient: "recipient index",
 	rowAccount: "wallet asset", rowWallet: "wallet index", rowGrant: "grant index", rowOwners: "owner key index",
 }

@@ -20,6 +20,9 @@ const (
 
 // Postcheck implements domain.Postcheck for a transaction that did not revert.
 func Postcheck(step *domain.Step, nonce uint64, late domain.Late, mined *domain.Mined) []domain.Check {
+	if step.Rail == domain.RailX402 {
+		return []domain.Check{check(CheckLogs, voucherFault(step, late, mined.Logs))}
+	}
 	checks := []domain.Check{
 		check(CheckTransaction, differingFields(step.Transaction(nonce, late), mined.Transaction)),
 		check(CheckLogs, logFault(step, late, mined.Logs)),
@@ -62,6 +65,17 @@ func differingFields(want, got domain.Transaction) string {
 		return ""
 	}
 	return "the mined transaction differs from the signed one in " + strings.Join(fields, ", ")
+}
+
+// voucherFault looks for the voucher's use and, right after it, its transfer. The transaction is the
+// seller's side's, and may do anything else besides.
+func voucherFault(step *domain.Step, late domain.Late, logs []domain.Log) string {
+	used := domain.Log{Address: step.Action.Asset.Address, Topics: []domain.Hash{domain.VoucherUsedTopic, step.Sender.Word(), late.Voucher}}
+	i := slices.IndexFunc(logs, used.Equal)
+	if i < 0 {
+		return step.Action.Asset.Symbol + " did not log the voucher's use"
+	}
+	return logFault(step, late, logs[i+1:min(i+2, len(logs))])
 }
 
 // logFault compares the token's own Transfer logs with the expected ones. Look-alikes from other

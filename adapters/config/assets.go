@@ -16,13 +16,6 @@ const (
 	maxDecimals = 36
 )
 
-// TokenDomain is the EIP-712 name and version under which a token accepts signed transfers.
-type TokenDomain struct {
-	Token   domain.Address
-	Name    string
-	Version string
-}
-
 type assetTable struct {
 	Address       *string `toml:"address"`
 	Decimals      *int64  `toml:"decimals"`
@@ -113,7 +106,7 @@ func (n *Network) addAsset(a namedAsset) (err error) {
 	case a.EIP712Name != nil && asset.Native():
 		return domain.Invalidf("%s has an eip712_name, so it is a token and needs an address", a.key)
 	case a.EIP712Name != nil:
-		n.EIP712 = append(n.EIP712, TokenDomain{Token: asset.Address, Name: *a.EIP712Name, Version: *a.EIP712Version})
+		n.Domains = append(n.Domains, domain.TokenDomain{Token: asset.Address, Name: *a.EIP712Name, Version: *a.EIP712Version})
 	}
 	n.Assets = append(n.Assets, asset)
 	return nil

@@ -18,6 +18,8 @@ type limitsTable struct {
 	CallsInFlight    *int64  `toml:"calls_in_flight"`
 	FreeDiskBytes    *int64  `toml:"free_disk_bytes"`
 	RequestLifetime  *string `toml:"request_lifetime"`
+	ReplyBytes       *int64  `toml:"reply_bytes"`
+	ReplyRetention   *string `toml:"reply_retention"`
 }
 
 // Together these keep the largest plan within one journal record, even if JSON spends six bytes on each character.
@@ -40,6 +42,8 @@ func (t limitsTable) limits() (domain.Limits, error) {
 		setNumber(&l.CallsInFlight, "limits.calls_in_flight", t.CallsInFlight, 1, 10_000),
 		setNumber(&l.FreeDiskBytes, "limits.free_disk_bytes", t.FreeDiskBytes, 16<<20, 1<<50),
 		setDuration(&l.RequestLifetime, "limits.request_lifetime", t.RequestLifetime, time.Second, 365*24*time.Hour),
+		setNumber(&l.ReplyBytes, "limits.reply_bytes", t.ReplyBytes, 16<<10, 64<<20),
+		setDuration(&l.ReplyRetention, "limits.reply_retention", t.ReplyRetention, time.Hour, 10*365*24*time.Hour),
 	)
 	return l, err
 }

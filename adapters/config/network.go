@@ -25,7 +25,6 @@ type Network struct {
 	RPC        []string      // independent sources
 	MaxHeadAge time.Duration // a source whose newest block is older is not believed
 	Rollup     bool          // transactions also pay the OP stack's data fee
-	EIP712     []TokenDomain `json:",omitempty"`
 }
 
 // String leaves out the URLs.

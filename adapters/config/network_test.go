@@ -15,7 +15,7 @@ func TestAnEmptyTableTakesThePreset(t *testing.T) {
 	var got []string
 	for _, n := range c.Networks {
 		usdc, _ := n.Asset("USDC")
-		got = append(got, fmt.Sprintln(n, n.Rollup, n.Confirmations, n.Pipeline, n.Coin().Decimals, usdc.Address, usdc.Decimals, n.EIP712[0].Name))
+		got = append(got, fmt.Sprintln(n, n.Rollup, n.Confirmations, n.Pipeline, n.Coin().Decimals, usdc.Address, usdc.Decimals, n.Domains[0].Name))
 	}
 	equal(t, got, []string{
 		"base (chain 8453, 2 sources) true 2 16 18 0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913 6 USD Coin\n",
@@ -46,9 +46,9 @@ assets.DAI = { address = "0x1111111111111111111111111111111111111111", decimals 
 		Network: domain.Network{
 			Name: "base", ChainID: 8453, Confirmations: 5, Pipeline: 3, Poll: 250 * time.Millisecond, Patience: 2 * time.Minute,
 			Explorer: "https://scan.example", Assets: append(before.Assets[:2:2], dai),
+			Domains: []domain.TokenDomain{{Token: before.Assets[1].Address, Name: "USD Coin", Version: "3"}},
 		},
 		RPC: []string{"https://one.example/a$b${c}", "https://two.example/$KEY"}, MaxHeadAge: 24 * time.Hour,
-		EIP712: []config.TokenDomain{{Token: before.Assets[1].Address, Name: "USD Coin", Version: "3"}},
 	})
 	equal(t, parse(t, "[networks.base]").Networks[0], before)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -47,6 +48,7 @@ type Desk struct {
 	dir    string
 	fs     vfs.FS
 	adjust []func(*desk.Config)
+	tasks  sync.WaitGroup
 }
 
 // New opens a desk on a file system in memory. adjust may change its configuration, for instance
@@ -65,7 +67,7 @@ func OnDisk(tb testing.TB, adjust ...func(*desk.Config)) *Desk {
 func start(d *Desk) *Desk {
 	d.now.Store(int64(Start))
 	d.open()
-	d.tb.Cleanup(func() { d.Must(d.Journal.Close()) })
+	d.tb.Cleanup(d.close)
 	return d
 }
 
@@ -84,6 +86,7 @@ func (d *Desk) open() {
 		Verifier: desk.Verifier{Proof: verification.Proof, Postcheck: verification.Postcheck},
 		Random:   driver.Random, Build: domain.Keccak([]byte("a test build")), Limits: domain.DefaultLimits(),
 		Room: func() error { return nil }, WorkspaceURL: "http://localhost:4327", Wake: func(string) {},
+		Spawn: func(task func(context.Context)) { d.tasks.Go(func() { task(d.tb.Context()) }) },
 	}
 	for _, adjust := range d.adjust {
 		adjust(&config)
@@ -93,8 +96,13 @@ func (d *Desk) open() {
 
 // Restart closes the desk and opens it again from what it stored.
 func (d *Desk) Restart() {
-	d.Must(d.Journal.Close())
+	d.close()
 	d.open()
+}
+
+func (d *Desk) close() {
+	d.tasks.Wait()
+	d.Must(d.Journal.Close())
 }
 
 // Advance moves the clock, backwards too.

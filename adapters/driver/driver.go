@@ -17,11 +17,42 @@ const (
 	tick = 2 * time.Second
 	// finalityPolls is how many polls' time passes between looks when only finality is awaited.
 	finalityPolls = 5
+	drainGrace    = 10 * time.Second
 )
 
 // Driver wakes a desk's loops.
 type Driver struct {
 	bells sync.Map // network, or "" for housekeeping → chan struct{}
+
+	mu      sync.Mutex
+	tasks   sync.WaitGroup
+	ctx     context.Context // of the tasks; nil until the first
+	stop    context.CancelFunc
+	stopped bool
+}
+
+// Spawn implements desk.Config.Spawn. After Run has returned it drops the task, which the next start finds due.
+func (r *Driver) Spawn(task func(context.Context)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx == nil {
+		r.ctx, r.stop = context.WithCancel(context.Background())
+	}
+	if !r.stopped {
+		r.tasks.Go(func() { task(r.ctx) })
+	}
+}
+
+// drain gives tasks a moment to record replies that are already paid for, then ends them.
+func (r *Driver) drain() {
+	r.mu.Lock()
+	r.stopped = true
+	stop := r.stop
+	r.mu.Unlock()
+	if stop != nil {
+		defer time.AfterFunc(drainGrace, stop).Stop()
+		r.tasks.Wait()
+	}
 }
 
 func (r *Driver) bell(network string) chan struct{} {
@@ -61,6 +92,7 @@ func (r *Driver) Run(ctx context.Context, d *desk.Desk) {
 		}
 	}
 	loops.Wait()
+	r.drain()
 }
 
 // pause is how long a network's loop rests. An idle round calls nothing outside, so it may be frequent.

@@ -44,6 +44,15 @@ func (k *spendingKey) Sign(t domain.Transaction) (domain.Hash, []byte, error) {
 	return domain.Keccak(raw), raw, err
 }
 
+func (k *spendingKey) SignVoucher(voucher domain.Voucher, chainID uint64, token domain.TokenDomain) ([]byte, error) {
+	digest := voucher.Digest(chainID, token)
+	signature, err := crypto.Sign(digest[:], k.private)
+	if err == nil {
+		signature[crypto.RecoveryIDOffset] += 27
+	}
+	return signature, err
+}
+
 var errForeignBytes = domain.Invalidf("the bytes are no transaction of the kind that a signer makes")
 
 func (k *spendingKey) Open(raw []byte) (domain.Transaction, domain.Hash, error) {

@@ -72,7 +72,7 @@ func (s *sealedStore) load() error {
 			}
 			s.set(subject{operation: op.Key()}, operationEntry(op))
 		}
-		if !hmac.Equal(tx.Signed(sealName), s.seal(tx.Head())) {
+		if !hmac.Equal(tx.Kept(sealName), s.seal(tx.Head())) {
 			return errUnsealed
 		}
 		return nil
@@ -84,7 +84,7 @@ func (s *sealedStore) Update(urgent bool, fn func(desk.Tx) error) error {
 		tx := &sealedTx{Tx: inner, store: s}
 		err := fn(tx)
 		if tx.emitted {
-			inner.KeepSigned(sealName, s.seal(inner.Head()))
+			inner.Keep(sealName, s.seal(inner.Head()))
 		}
 		return err
 	})

@@ -160,7 +160,7 @@ func (s *server) rail(ctx context.Context, network config.Network) (desk.Rail, e
 	if s.Rail != nil {
 		return s.Rail(network), nil
 	}
-	rail, err := evm.New(network)
+	rail, err := evm.New(network, evm.SkipReceived)
 	if err != nil {
 		return nil, err
 	}

@@ -120,7 +120,7 @@ func (t *Txn) Signatures(ref domain.StepRef, from int) []Signature {
 	var signatures []Signature
 	p := ref.Progress()
 	for _, attempt := range p.Attempts[from:] {
-		signatures = append(signatures, Signature{Step: ref.Index, Nonce: *p.Nonce, Hash: attempt.Hash, Late: attempt.Late, Raw: t.Signed(attempt.Hash)})
+		signatures = append(signatures, Signature{Step: ref.Index, Nonce: ref.Watch().Nonce, Hash: attempt.Hash, Late: attempt.Late, Raw: t.Kept(attempt.Hash)})
 	}
 	return signatures
 }
@@ -141,11 +141,11 @@ func (t *Txn) RecordSignatures(op *domain.Operation, signatures []Signature, pee
 			continue
 		}
 		p := &op.Steps[signature.Step]
-		if _, known := p.Attempt(signature.Hash); known || p.Nonce != nil && (p.Final || *p.Nonce != signature.Nonce) {
+		if _, known := p.Attempt(signature.Hash); known || len(p.Attempts) > 0 && (p.Final || p.Nonce == nil || *p.Nonce != signature.Nonce) {
 			continue
 		}
 		if signature.Raw != nil {
-			t.KeepSigned(signature.Hash, signature.Raw)
+			t.Keep(signature.Hash, signature.Raw)
 		}
 		t.Emit(t.Now, domain.ActorSigner, &domain.StepSignedEvent{
 			StepID: domain.StepID{Operation: op.Key(), Step: signature.Step},
@@ -161,7 +161,7 @@ func (t *Txn) Admit(approved ApprovedPlan, decision *domain.Decision) *domain.Op
 	whole.Omitted = nil
 	request := &domain.OperationRequested{About: about, Intent: approved.Intent, Plan: whole, PlanHash: whole.Hash(), Copied: decision == nil}
 	if decision != nil {
-		request.Decision = *decision
+		request.Decision, request.Replaces = *decision, t.Operation(about.Operation) != nil
 	}
 	request.Decision.Facts = approved.Facts
 	t.Record(request,

@@ -96,6 +96,9 @@ func (c *Context) shorten() bool {
 		longest.Recipients, longest.MoreRecipients = longest.Recipients[:len(longest.Recipients)-cut], longest.MoreRecipients+cut
 	case len(c.Mandates) > 1:
 		c.Mandates, c.MoreMandates = c.Mandates[1:], c.MoreMandates+1
+	case longest != nil && len(longest.URLs) > 0 && (len(longest.URLs) > 10 || len(c.Latest)+len(c.Open) == 0):
+		cut := len(longest.URLs)/8 + 1
+		longest.URLs, longest.MoreURLs = longest.URLs[:len(longest.URLs)-cut], longest.MoreURLs+cut
 	case len(c.Latest) > 0:
 		c.Latest = c.Latest[:len(c.Latest)-1]
 	case len(c.Open) > 0:

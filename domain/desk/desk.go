@@ -18,6 +18,8 @@ type Config struct {
 	Books
 	Rails    []Rail
 	Signer   Signer
+	Shop     Shop // nil on a desk that cannot buy
+	Vet      Vet  // nil finds no reputation
 	Verifier Verifier
 	Random   Random
 	Build    domain.Hash // of the running executable
@@ -30,13 +32,16 @@ type Config struct {
 	WorkspaceURL string
 	// Wake tells the driver that a network has work or, with "", that Forward or Expire has. It must not block.
 	Wake func(network string)
+	// Spawn has the driver run a task beside the caller, to its end. It must not block.
+	Spawn func(task func(context.Context))
 }
 
 // Desk takes commands and answers queries. It is safe for concurrent use.
 type Desk struct {
 	Config
-	calls callCounter
-	paces paces
+	calls   callCounter
+	paces   paces
+	errands errands
 
 	linkMu  sync.Mutex  // one exchange of authority with the signer at a time
 	greeted atomic.Bool // this process has checked its journal against the signer's memory of it

@@ -112,6 +112,13 @@ func (d *Desk) rejudge(ctx context.Context, actor string, key domain.OperationKe
 // are carried out in the same batch; a real network's are left to the driver.
 func (d *Desk) start(ctx context.Context, t *Txn, op *domain.Operation, facts *domain.Facts) {
 	t.Record(&domain.OperationStarted{About: domain.About{Operation: op.Key()}, Facts: facts})
+	if op.Plan.Purchase() != nil {
+		if op.Created == t.Now { // the facts are those of this very update
+			t.prepareVoucher(domain.StepRef{Operation: op}, op.Request.Decision.Facts)
+		}
+		d.dispatch(op.Key(), true)
+		return
+	}
 	if !op.Plan.Simulated() {
 		d.Wake(op.Plan.Network())
 		return
@@ -166,6 +173,9 @@ func (d *Desk) simulateReady(ctx context.Context, t *Txn, op *domain.Operation) 
 
 // Expire records what has run out, and returns when the next thing will, or zero.
 func (d *Desk) Expire() (next domain.Time) {
-	d.Do(domain.ActorDesk, func(t *Txn) { next = t.Expire() })
+	d.Do(domain.ActorDesk, func(t *Txn) {
+		t.dropOldReplies(d.Limits.ReplyRetention)
+		next = t.Expire()
+	})
 	return next
 }

@@ -20,6 +20,8 @@ type MandateView struct {
 	Recipients     []domain.Recipient `json:"recipients"`
 	MoreRecipients int                `json:"moreRecipients,omitzero" doc:"Recipients left out for length; they can be paid all the same"`
 	NewRecipients  string             `json:"newRecipients" enum:"deny,ask"`
+	URLs           []string           `json:"urls,omitempty" doc:"Prefixes at which pay_url may buy; any means every public HTTPS site"`
+	MoreURLs       int                `json:"moreUrls,omitzero"`
 	Description    []string           `json:"description,omitempty" doc:"The mandate in plain words"`
 	Terms          *Terms             `json:"terms,omitempty" doc:"The starting point of an amendment"`
 }
@@ -78,7 +80,7 @@ func mandateStatus(m *domain.Mandate, now domain.Time) string {
 func (t *Txn) mandateView(m *domain.Mandate, full bool) MandateView {
 	view := MandateView{
 		ID: m.ID, Agent: m.Agent, Version: m.Version, Status: mandateStatus(m, t.Now),
-		StartsAt: m.StartsAt.String(), ExpiresAt: m.ExpiresAt.String(), Recipients: m.Recipients, NewRecipients: "deny",
+		StartsAt: m.StartsAt.String(), ExpiresAt: m.ExpiresAt.String(), Recipients: m.Recipients, URLs: m.URLs, NewRecipients: "deny",
 	}
 	if m.AskForOthers {
 		view.NewRecipients = "ask"

@@ -172,11 +172,17 @@ func (d *Desk) waitingFor(ref domain.StepRef) string {
 	case p.Unsigned() && !ref.Ready():
 		return linesWhere(op, func(i int) bool { return i == ref.Step().After[len(ref.Step().After)-1] })
 	}
+	if p.Reply != nil {
+		return "the seller to collect the payment, or its voucher to lapse at " + p.Latest().Late.ValidBefore.String()
+	}
 	if cause := d.paces.get(ref.ID()).waitingFor; cause != "" {
 		return cause
 	}
 	if p.Unsigned() {
 		return "its turn to be signed"
+	}
+	if op.Plan.Purchase() != nil {
+		return "the seller's reply"
 	}
 	return errNotMined.Error()
 }

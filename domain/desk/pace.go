@@ -17,6 +17,7 @@ type pace struct {
 	underpriced bool
 	refusal     string // why the sources did not take it
 	nonceUsed   bool   // the chain is past the step's nonce, yet shows none of its attempts
+	sends       int    // of a voucher, without a reply
 	triedAt     domain.Time
 	waitingFor  string
 	since       domain.Time // when it began to wait

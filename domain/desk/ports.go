@@ -21,10 +21,11 @@ type Tx interface {
 	State
 	// Emit records an event and applies it at once.
 	Emit(at domain.Time, actor string, event domain.Event)
-	// KeepSigned stores signed bytes beside the journal until their step is final.
-	KeepSigned(hash domain.Hash, raw []byte)
-	// Signed returns kept bytes, or nil.
-	Signed(hash domain.Hash) []byte
+	// Keep stores bytes beside the journal, where no dump shows them: signed bytes and tickets until
+	// their step is final, replies until they are dropped.
+	Keep(hash domain.Hash, raw []byte)
+	// Kept returns kept bytes, or nil.
+	Kept(hash domain.Hash) []byte
 	// Changed is closed at an open operation's next event.
 	Changed(key domain.OperationKey) <-chan struct{}
 }
@@ -55,6 +56,8 @@ type State interface {
 	Proposals() []domain.Proposal
 	// Funded lists what has been put on the synthetic ledger.
 	Funded() []domain.Sum
+	// OldestReply is when the oldest reply that is still kept came, or zero.
+	OldestReply() domain.Time
 	Link() Link
 	// NextNonce is one above the highest nonce that has been signed on a network.
 	NextNonce(network string) uint64

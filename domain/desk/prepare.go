@@ -90,7 +90,7 @@ func (r *round) due(t *Txn) []domain.StepRef {
 	var fresh, retries []domain.StepRef
 	for _, op := range t.Working(r.network.Name) {
 		for ref := range op.Refs() {
-			if !ref.Ready() || !elapsed(r.paces.get(ref.ID()).triedAt, t.Now, r.network.Patience/4) {
+			if ref.Step().Rail != domain.RailEVM || !ref.Ready() || !elapsed(r.paces.get(ref.ID()).triedAt, t.Now, r.network.Patience/4) {
 				continue
 			}
 			switch {
@@ -133,14 +133,22 @@ func (t *Txn) purse(network string, facts *domain.Facts) purse {
 	return free
 }
 
+// outflow is what a step takes out of the sender's own balance, fees apart.
+func outflow(step *domain.Step, late domain.Late) domain.Amount {
+	if step.Payer() != step.Sender {
+		return domain.Amount{}
+	}
+	return step.Moves(late)
+}
+
 func (p purse) take(step *domain.Step, late domain.Late) {
 	token := step.Action.Asset.Address
-	p[token] = p[token].Sub(step.Moves(late))
+	p[token] = p[token].Sub(outflow(step, late))
 	p[domain.Address{}] = p[domain.Address{}].Sub(step.FeeCeiling)
 }
 
 func (p purse) covers(step *domain.Step, late domain.Late) error {
-	asset, amount, coin := step.Action.Asset, step.Moves(late), p[domain.Address{}]
+	asset, amount, coin := step.Action.Asset, outflow(step, late), p[domain.Address{}]
 	if amount.Greater(p[asset.Address]) {
 		return domain.Errorf(domain.InsufficientBalance, "a deposit of %s to %s", asset.Format(amount.Sub(p[asset.Address])), step.Sender)
 	}

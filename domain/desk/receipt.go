@@ -30,6 +30,8 @@ type Receipt struct {
 	Checks      []domain.Check     `json:"checks"`
 	Violations  []domain.Violation `json:"violations,omitempty"`
 	Duplicates  []domain.Duplicate `json:"duplicates,omitempty"`
+	Purchase    *PurchaseView      `json:"purchase,omitempty"`
+	Response    *Response          `json:"response,omitempty" doc:"Only from pay_url"`
 	Steps       []StepReceipt      `json:"steps"`
 	Summary     []StateCount       `json:"summary,omitempty" doc:"Present when steps shows only part of a long plan, unpaid steps first"`
 }
@@ -74,12 +76,15 @@ func (d *Desk) Receipt(actor string, key domain.OperationKey) (Receipt, error) {
 	return d.change(actor, key, func(*Txn, *domain.Operation) error { return nil })
 }
 
-// Await reads an operation once it is approved or has ended, or as it stands when ctx ends.
+// Await reads an operation once it is approved, has ended or gets a seller's reply, or as it stands when ctx ends.
 func (d *Desk) Await(ctx context.Context, actor string, key domain.OperationKey) (Receipt, error) {
-	for {
+	for replies := -1; ; {
 		var changed <-chan struct{}
 		receipt, err := d.change(actor, key, func(t *Txn, op *domain.Operation) error {
-			if status := op.Status(); ctx.Err() == nil && (status == domain.AwaitingApproval || status == domain.Executing) {
+			if replies < 0 {
+				replies = op.Steps[0].Replies
+			}
+			if status := op.Status(); ctx.Err() == nil && replies == op.Steps[0].Replies && (status == domain.AwaitingApproval || status == domain.Executing) {
 				changed = t.Changed(key)
 			}
 			return nil
@@ -142,7 +147,10 @@ func (d *Desk) receipt(actor string, seen snapshot) Receipt {
 	for _, i := range shown {
 		r.Steps = append(r.Steps, d.stepReceipt(domain.StepRef{Operation: op, Index: i}, network))
 	}
-	if r.Next = next(op, &r); seen.repeated {
+	if r.Next = next(op, &r); op.Plan.Purchase() != nil {
+		r.describePurchase(op)
+	}
+	if seen.repeated {
 		r.markRepeated()
 	}
 	return r
@@ -178,7 +186,10 @@ func (d *Desk) stepReceipt(ref domain.StepRef, network *domain.Network) StepRece
 		Amount: amount.Format(step.Action.Asset.Decimals), Asset: step.Action.Asset.Symbol,
 		Reference: orNull(step.Reference), WaitingFor: orNull(d.waitingFor(ref)), Detail: p.Mismatch, Final: p.Final,
 	}
-	hash := p.Latest().Hash
+	var hash domain.Hash
+	if step.Rail == domain.RailEVM {
+		hash = p.Latest().Hash
+	}
 	if p.Inclusion != nil && !network.Simulated() {
 		hash, r.Fee = p.Inclusion.Hash, p.Inclusion.Fee.Format(network.Coin().Decimals)
 	}
@@ -206,6 +217,9 @@ func checksOf(op *domain.Operation, verdict domain.Verdict) []domain.Check {
 		}
 	}
 	if len(verdict.Gauges) > 0 { // otherwise no mandate stood, and its rules did not run
+		if op.Plan.Purchase() != nil {
+			add(domain.URLNotAllowed)
+		}
 		add(domain.RecipientNotAllowed)
 		add(domain.PerTransferLimit)
 	}

@@ -18,6 +18,7 @@ type rehearsal struct {
 	authority domain.Authority
 	spend     map[domain.MeterID][]runningSum
 	claims    map[domain.ClaimID]domain.Claim
+	paid      map[domain.Address]bool
 }
 
 type runningSum struct {
@@ -29,6 +30,7 @@ func (r *rehearsal) Authority() *domain.Authority                    { return &r
 func (r *rehearsal) Mandate(string) *domain.Mandate                  { return &r.mandate }
 func (r *rehearsal) Operation(domain.OperationKey) *domain.Operation { return nil }
 func (r *rehearsal) Claim(id domain.ClaimID) domain.Claim            { return r.claims[id] }
+func (r *rehearsal) HasPaid(address domain.Address) bool             { return r.paid[address] }
 func (r *rehearsal) NonceUsed(domain.Hash) bool                      { return false }
 
 func (r *rehearsal) Unconfirmed(string) iter.Seq[domain.StepRef] {
@@ -56,6 +58,9 @@ func (r *rehearsal) SpentBy(id domain.MeterID, t domain.Time) domain.Amount {
 // that is none of this mandate's business.
 func (r *rehearsal) replay(op *domain.Operation) (*domain.Plan, Ruling, bool) {
 	intent, plan := op.Request.Intent.Transfers, op.Request.Plan
+	if bought := op.Request.Intent.Purchase; bought != nil && !bought.Payee.IsZero() { // without a payee, no price is known
+		intent = &domain.Transfers{Asset: bought.Asset}
+	}
 	if intent == nil || op.Request.Copied {
 		return nil, Ruling{}, false
 	}
@@ -112,6 +117,10 @@ func (r *rehearsal) pay(op *domain.Operation, plan *domain.Plan, fate Fate) {
 		if r.charge(domain.MeterSpend, asset, step.Action.Amount, op.Created); fate == FateUnasked {
 			r.charge(domain.MeterUnasked, asset, step.Action.Amount, op.Created)
 		}
+		if r.paid == nil {
+			r.paid = map[domain.Address]bool{}
+		}
+		r.paid[step.Action.To] = true
 		for _, id := range step.Claims(r.mandate.Agent) {
 			r.claims[id] = domain.Claim{Paid: 1, PaidAt: op.Created, PaidBy: op.Key().ID()}
 		}

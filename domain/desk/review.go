@@ -189,7 +189,7 @@ func (d *Desk) review(found dossier) Review {
 // unsigned previews what the signer would sign for a plan that has not started.
 func unsigned(op *domain.Operation) (transactions []domain.Transaction) {
 	facts := op.Request.Decision.Facts
-	if op.Plan.Simulated() || op.Started || op.Stop != nil || facts == nil {
+	if op.Plan.Steps[0].Rail != domain.RailEVM || op.Started || op.Stop != nil || facts == nil {
 		return nil
 	}
 	for i, step := range op.Plan.Kept() {

@@ -47,9 +47,13 @@ func (r *round) ask(ctx context.Context, request SignRequest) {
 			r.release(domain.StepID{Operation: op.Key(), Step: signature.Step})
 		}
 		for _, refusal := range reply.Refusals {
-			r.hold(t, domain.StepRef{Operation: op, Index: refusal.Step}, r.network, domain.Errorf(refusal.Code, "the signer, which refuses: %s", refusal.Message))
+			r.hold(t, domain.StepRef{Operation: op, Index: refusal.Step}, r.network, signerRefuses(refusal))
 		}
 	})
+}
+
+func signerRefuses(refusal Refusal) error {
+	return domain.Errorf(refusal.Code, "the signer, which refuses: %s", refusal.Message)
 }
 
 // closeStopped has the signer close each stopped plan that it may know. Only then do the plan's

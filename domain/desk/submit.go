@@ -17,6 +17,8 @@ type submission struct {
 	repeats func(*domain.Operation) bool
 	// options reads the request in the present state, at least one way.
 	options func(*Txn) ([]option, error)
+	// requested, if set, is told of the new operation unless it is denied.
+	requested func(*Txn, *domain.Operation)
 }
 
 // option is an intent with the mandate that it would draw on, if any.
@@ -25,13 +27,19 @@ type option struct {
 	intent  domain.Intent
 }
 
-// submit plans, judges and records a request, or returns the operation that its key already names.
+// submit enters a request and returns its receipt.
 func (d *Desk) submit(ctx context.Context, s submission) (Receipt, error) {
-	var (
-		seen   snapshot
-		chosen option
-	)
-	err := d.withFacts(ctx, s.key.Requester(), func(t *Txn) ([]*domain.Question, error) {
+	seen, err := d.enter(ctx, s)
+	if err != nil {
+		return Receipt{}, err
+	}
+	return d.receipt(s.key.Requester(), seen), nil
+}
+
+// enter plans, judges and records a request, or returns the operation that its key already names.
+func (d *Desk) enter(ctx context.Context, s submission) (seen snapshot, err error) {
+	var chosen option
+	err = d.withFacts(ctx, s.key.Requester(), func(t *Txn) ([]*domain.Question, error) {
 		if err := t.settledEpoch(); err != nil {
 			return nil, err
 		}
@@ -61,10 +69,7 @@ func (d *Desk) submit(ctx context.Context, s submission) (Receipt, error) {
 		seen, err = d.record(ctx, t, s, chosen, facts[0])
 		return err
 	})
-	if err != nil {
-		return Receipt{}, err
-	}
-	return d.receipt(s.key.Requester(), seen), nil
+	return seen, err
 }
 
 // admit refuses a new request that would pass one of the agent's limits.
@@ -141,6 +146,9 @@ func (d *Desk) record(ctx context.Context, t *Txn, s submission, o option, facts
 		Memo: s.memo, ExecuteOnApproval: s.executeOnApproval, Decision: decision,
 	})
 	op := t.Operation(s.key)
+	if !denied && s.requested != nil {
+		s.requested(t, op)
+	}
 	switch {
 	case denied:
 		t.Note(Stopped(op, domain.Stop{Status: domain.Denied, Reason: decision.Violations[0].Code}))

@@ -15,14 +15,17 @@ const DefaultGasBudget = "0.01"
 
 // Terms are a mandate as people write it.
 type Terms struct {
-	Agent         string       `json:"agent"`
-	Assets        []AssetTerms `json:"assets"`
-	To            []string     `json:"to,omitempty" doc:"Recipients: ADDRESS, NAME=ADDRESS, or a name from the address book"`
-	NewRecipients string       `json:"newRecipients,omitempty" doc:"What happens to an unlisted recipient: deny (the default) or ask"`
-	GasBudgets    []string     `json:"gasBudgets,omitempty" doc:"[NETWORK=]AMOUNT in the network's coin"`
-	Starts        string       `json:"starts,omitempty" doc:"A time, a date or a duration from now; the default is now"`
-	Expires       string       `json:"expires" doc:"A time, a date (its end) or a duration from the start"`
-	Timezone      string       `json:"timezone,omitempty" doc:"IANA name for dates and calendar windows; the default is UTC"`
+	Agent         string           `json:"agent"`
+	Assets        []AssetTerms     `json:"assets"`
+	To            []string         `json:"to,omitempty" doc:"Recipients: ADDRESS, NAME=ADDRESS, or a name from the address book"`
+	NewRecipients string           `json:"newRecipients,omitempty" doc:"What happens to an unlisted recipient: deny (the default) or ask"`
+	URLs          []string         `json:"urls,omitempty" doc:"URL prefixes at which the agent may buy, or any"`
+	Payees        string           `json:"payees,omitempty" doc:"Whom purchases may pay: any (the default), listed, or ask for one never paid before"`
+	Reputation    *ReputationTerms `json:"reputation,omitempty" doc:"What lets an unlisted payee be paid without approval"`
+	GasBudgets    []string         `json:"gasBudgets,omitempty" doc:"[NETWORK=]AMOUNT in the network's coin"`
+	Starts        string           `json:"starts,omitempty" doc:"A time, a date or a duration from now; the default is now"`
+	Expires       string           `json:"expires" doc:"A time, a date (its end) or a duration from the start"`
+	Timezone      string           `json:"timezone,omitempty" doc:"IANA name for dates and calendar windows; the default is UTC"`
 }
 
 // AssetTerms are the limits on one asset, in whole tokens.
@@ -106,6 +109,9 @@ func (d *Desk) readTerms(t *Txn, terms Terms) (*domain.Grant, error) {
 	}
 	if len(grant.Recipients) > 0 || grant.AskForOthers {
 		grant.Actions = append(grant.Actions, domain.ActionTransfer)
+	}
+	if err := d.readPurchaseTerms(grant, terms); err != nil {
+		return nil, err
 	}
 	if err := d.readGasBudgets(grant, terms.GasBudgets); err != nil {
 		return nil, err
@@ -205,7 +211,7 @@ func (d *Desk) readGasBudgets(grant *domain.Grant, texts []string) error {
 	}
 	for _, allowance := range grant.Allowances {
 		network := d.network(allowance.Asset.Network)
-		if network.Simulated() || grant.GasBudget(network.Name) != nil {
+		if network.Simulated() || !grant.PaysFees() || grant.GasBudget(network.Name) != nil {
 			continue
 		}
 		limit, err := domain.ParseAmount(cmp.Or(written[strings.ToLower(network.Name)], written[""], DefaultGasBudget), network.Coin().Decimals)
@@ -271,5 +277,6 @@ func TermsOf(grant *domain.Grant) Terms {
 	if grant.AskForOthers {
 		terms.NewRecipients = "ask"
 	}
+	writePurchaseTerms(&terms, grant)
 	return terms
 }

@@ -43,6 +43,7 @@ func (d *Desk) Work(ctx context.Context, rail Rail) Pending {
 		r.sign(ctx, r.prepare(ctx, cmp.Or(untrusted, linkErr, err)))
 		if untrusted == nil {
 			r.send(ctx)
+			r.dispatchDue()
 		}
 	}
 	return d.pending(network)
@@ -60,7 +61,7 @@ func (d *Desk) pending(network *domain.Network) (pending Pending) {
 		}
 		d.paces.forget(func(id domain.StepID) bool {
 			op := t.Operation(id.Operation)
-			return id.Step >= len(op.Steps) || op.Steps[id.Step].Final || op.Steps[id.Step].Inclusion != nil
+			return id.Step >= len(op.Steps) || op.Steps[id.Step].Final || op.Steps[id.Step].Inclusion != nil && op.Plan.Purchase() == nil
 		})
 	})
 	return pending
@@ -89,7 +90,7 @@ func (r *round) digest(lookErr error) {
 			return
 		}
 		for i, id := range r.look.Steps {
-			if ref := t.ref(id); ref.Progress().Unconfirmed() {
+			if ref := t.ref(id); ref.Progress().Unmined() {
 				r.sort(t, ref, r.look.Sightings[i])
 			}
 		}
@@ -200,5 +201,5 @@ func (r *round) dueBytes(t *Txn, ref domain.StepRef) (domain.Hash, []byte) {
 		pace.sent == latest.Hash && !elapsed(pace.sentAt, t.Now, pause) {
 		return domain.Hash{}, nil
 	}
-	return latest.Hash, t.Signed(latest.Hash)
+	return latest.Hash, t.Kept(latest.Hash)
 }

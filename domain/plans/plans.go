@@ -7,11 +7,16 @@ import "github.com/mandate-desk/mandate/domain"
 // Steps plans an intent for a sender. Without facts it gives a draft that has no fees yet.
 func Steps(intent domain.Intent, sender domain.Address, facts *domain.Facts) ([]domain.Step, error) {
 	var steps []domain.Step
-	switch {
-	case intent.Transfers != nil && intent.Withdrawal == nil:
+	switch intent { // with two members set, it equals none of these
+	case domain.Intent{}:
+	case domain.Intent{Transfers: intent.Transfers}:
 		steps = transfers(intent.Transfers, sender, facts)
-	case intent.Withdrawal != nil && intent.Transfers == nil:
+	case domain.Intent{Withdrawal: intent.Withdrawal}:
 		steps = withdrawal(intent.Withdrawal, sender, facts)
+	case domain.Intent{Purchase: intent.Purchase}:
+		steps = purchase(intent.Purchase, sender)
+	case domain.Intent{Settlement: intent.Settlement}:
+		steps = settlement(intent.Settlement, sender, facts)
 	}
 	if len(steps) == 0 {
 		return nil, domain.Invalidf("the request moves nothing")
@@ -31,9 +36,13 @@ func sound(step *domain.Step, network string) error {
 	case action.Amount.IsZero():
 		return domain.Invalidf("there is no %s to move", action.Asset.Symbol)
 	case action.To.IsZero():
-		return nil // a name that no mandate resolves: the rules deny it
-	case action.To == step.Sender:
-		return domain.Invalidf("%s is the desk's own wallet", action.To)
+		return nil // a name that no mandate resolves, or a seller that was never asked: the rules deny it
+	case action.Kind != domain.ActionTransfer && (action.Asset.Native() || action.Asset.Simulated()):
+		return domain.Invalidf("%s cannot be paid by voucher", action.Asset.Symbol)
+	case action.Voucher != nil && (len(action.Voucher.Signature) != domain.SignatureLength || action.Voucher.From == step.Sender):
+		return domain.Invalidf("the voucher is not somebody else's, with a plain signature")
+	case action.To == step.Payer():
+		return domain.Invalidf("%s is the payer's own wallet", action.To)
 	case action.To == action.Asset.Address:
 		return domain.Invalidf("%s is the %s token itself, which would keep the money for ever", action.To, action.Asset.Symbol)
 	}

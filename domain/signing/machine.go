@@ -15,6 +15,8 @@ import (
 type Key interface {
 	// Sign returns a transaction's hash and its signed bytes.
 	Sign(transaction domain.Transaction) (domain.Hash, []byte, error)
+	// SignVoucher returns r, s, and v as 27 or 28.
+	SignVoucher(voucher domain.Voucher, chainID uint64, token domain.TokenDomain) ([]byte, error)
 	// Open is the reverse of Sign, for bytes signed by any key: From is recovered from them.
 	Open(raw []byte) (domain.Transaction, domain.Hash, error)
 }

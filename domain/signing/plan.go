@@ -29,7 +29,8 @@ func wellFormed(approved *desk.ApprovedPlan) error {
 		if step.Action.Amount.Greater(maxHold) || step.FeeCeiling.Greater(maxHold) {
 			return domain.Invalidf("line %d holds more than 2^200 base units", i+1)
 		}
-		if step.Network() != plan.Network() || slices.ContainsFunc(step.After, func(earlier int) bool { return earlier < 0 || earlier >= i }) {
+		purchase := step.Action.Kind == domain.ActionPurchase
+		if purchase != (step.Action.Resource != nil) || purchase != (step.Rail == domain.RailX402) || step.Network() != plan.Network() || slices.ContainsFunc(step.After, func(earlier int) bool { return earlier < 0 || earlier >= i }) {
 			return domain.Invalidf("line %d does not fit its plan", i+1)
 		}
 	}

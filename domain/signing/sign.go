@@ -90,7 +90,7 @@ func (s *session) operation(t *desk.Txn) (*domain.Operation, error) {
 		return nil, err
 	}
 	switch op := t.Operation(s.request.Plan.Operation); {
-	case op == nil:
+	case vacant(op, s.hash):
 	case op.PlanHash != s.hash:
 		return nil, domain.Errorf(domain.IDConflict, "the signer knows another plan under this operation id")
 	default:
@@ -103,13 +103,21 @@ func (s *session) operation(t *desk.Txn) (*domain.Operation, error) {
 	return s.admit(t, &s.request.ApprovedPlan, s.network, s.head)
 }
 
+// vacant reports whether a plan may take an operation's id. A restored desk plans anew what it has forgotten.
+func vacant(op *domain.Operation, plan domain.Hash) bool {
+	return op == nil || op.PlanHash != plan && op.Void()
+}
+
 func (s *session) able(t *desk.Txn) error { return cmp.Or(t.Authority().Trusts(s.Build), s.Room()) }
 
 // attempt signs and records a new attempt, if everything allows it.
 func (s *session) attempt(t *desk.Txn, ref domain.StepRef, ask desk.Ask) error {
 	step, p := ref.Step(), ref.Progress()
-	if err := cmp.Or(s.able(t), permitted(t, ref, ask), step.CheckLate(ask.Late, p.Attempts)); err != nil {
+	if err := cmp.Or(s.able(t), permitted(t, ref, ask), ref.Check(ask.Late, t.Now)); err != nil {
 		return err
+	}
+	if step.Rail == domain.RailX402 {
+		return s.voucher(t, ref, ask.Late)
 	}
 	nonce, err := s.nonce(t, p)
 	if err != nil {
@@ -124,6 +132,23 @@ func (s *session) attempt(t *desk.Txn, ref domain.StepRef, ask desk.Ask) error {
 	}
 	t.RecordSignatures(ref.Operation, []desk.Signature{{Step: ref.Index, Nonce: nonce, Hash: hash, Late: ask.Late, Raw: raw}}, s.request.Head)
 	return nil
+}
+
+// voucher signs a purchase under the domain in the signer's own settings.
+func (s *session) voucher(t *desk.Txn, ref domain.StepRef, late domain.Late) error {
+	if s.network == nil {
+		return s.blind
+	}
+	asset := ref.Step().Action.Asset
+	token, pinned := s.network.Domain(asset.Address)
+	if !pinned {
+		return domain.Errorf(domain.SigningRouteUnavailable, "the signer's settings have no EIP-712 domain for %s: the owner must run `mandate signer configure`", asset.Symbol)
+	}
+	signature, err := s.Key.SignVoucher(ref.Step().Voucher(late), asset.ChainID, token)
+	if err == nil {
+		t.RecordSignatures(ref.Operation, []desk.Signature{{Step: ref.Index, Hash: late.Voucher, Late: late, Raw: signature}}, s.request.Head)
+	}
+	return err
 }
 
 // permitted runs the rules immediately before a signature. A cancel needs no mandate.
@@ -187,7 +212,7 @@ func (m *Machine) Close(_ context.Context, request desk.SignRequest) (desk.SignR
 			return reply, err
 		}
 		before, op := t.Head(), t.Operation(request.Plan.Operation)
-		if op == nil {
+		if vacant(op, request.Plan.Hash()) {
 			op = t.Admit(request.ApprovedPlan, nil) // so that a request still on its way finds it closed
 		}
 		if op.PlanHash == request.Plan.Hash() {

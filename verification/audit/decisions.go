@@ -18,6 +18,8 @@ func (a *auditor) requested(e *domain.OperationRequested) error {
 		return errors.New("it holds no whole plan")
 	case e.Plan.Hash() != e.PlanHash:
 		return errors.New("its planHash is not the hash of its plan")
+	case e.Replaces && !a.options.Signer:
+		return errors.New("it takes the id of an earlier request")
 	case e.Copied:
 		return a.copied(e)
 	case e.Decision.Rules != domain.RulesVersion:

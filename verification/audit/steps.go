@@ -37,7 +37,7 @@ func (a *auditor) stepEvent(op *domain.Operation, event domain.StepEvent) error 
 }
 
 func (a *auditor) prepared(ref domain.StepRef, late domain.Late) error {
-	if err := ref.Step().CheckLate(late, ref.Progress().Attempts); err != nil {
+	if err := ref.Check(late, a.Time); err != nil {
 		return fmt.Errorf("its late values do not hold: %w", err)
 	}
 	if a.report.Prepared++; late.Cancel {
@@ -59,7 +59,11 @@ func (a *auditor) mayPay(ref domain.StepRef) error {
 
 func (a *auditor) signed(ref domain.StepRef, e *domain.StepSignedEvent) error {
 	p := ref.Progress()
-	if err := ref.Step().CheckLate(e.Late, p.Attempts); err != nil {
+	signedAt := a.Time
+	if ref.Step().Rail == domain.RailX402 && (!a.options.Signer || ref.Operation.Request.Copied) {
+		signedAt = e.Late.ValidBefore - 1 // the desk may hear of a voucher long after it was signed
+	}
+	if err := ref.Check(e.Late, signedAt); err != nil {
 		return fmt.Errorf("its late values do not hold: %w", err)
 	}
 	switch {
@@ -69,7 +73,7 @@ func (a *auditor) signed(ref domain.StepRef, e *domain.StepSignedEvent) error {
 		return fmt.Errorf("it signs nonce %d for a step that has nonce %d, so both could pay", e.Nonce, *p.Nonce)
 	case p.Nonce == nil && p.Prepared == nil && !a.catchingUp():
 		return errors.New("it signs a step that was never prepared")
-	case p.Nonce == nil && !a.nonces.add(ref.Step(), e.Nonce) && !a.adopted(ref.Operation, e):
+	case p.Nonce == nil && ref.Step().Rail == domain.RailEVM && !a.nonces.add(ref.Step(), e.Nonce) && !a.adopted(ref.Operation, e):
 		return fmt.Errorf("it signs nonce %d, which belongs to another step", e.Nonce)
 	}
 	if a.report.Attempts++; a.adopted(ref.Operation, e) {
@@ -88,9 +92,10 @@ func (a *auditor) adopted(op *domain.Operation, e *domain.StepSignedEvent) bool 
 // observed checks that an outcome on a chain follows from the evidence recorded with it.
 func (a *auditor) observed(ref domain.StepRef, e *domain.StepObserved) error {
 	p := ref.Progress()
-	if e.State == domain.StepConflict {
-		if e.Conflict == nil || e.Inclusion != nil || p.Nonce == nil {
-			return errors.New("it declares a conflict without the block in which something else used the step's nonce")
+	voucher := ref.Step().Rail == domain.RailX402
+	if e.State == domain.StepConflict || voucher && e.State == domain.StepCancelled {
+		if e.Conflict == nil || e.Inclusion != nil || len(p.Attempts) == 0 {
+			return errors.New("it declares a conflict without the block in which the step's nonce went to something else, or lapsed")
 		}
 		return nil
 	}
@@ -98,6 +103,9 @@ func (a *auditor) observed(ref domain.StepRef, e *domain.StepObserved) error {
 		return errors.New("it declares an outcome without a block")
 	}
 	attempt, ours := p.Attempt(e.Inclusion.Hash)
+	if voucher {
+		attempt, ours = p.Latest(), len(p.Attempts) > 0
+	}
 	if !ours {
 		return errors.New("the transaction that it names was never signed for this step")
 	}
@@ -109,7 +117,7 @@ func (a *auditor) observed(ref domain.StepRef, e *domain.StepObserved) error {
 		implied = domain.StepReverted
 	case e.Mined != nil:
 		a.report.Postchecks++
-		checks := verification.Postcheck(ref.Step(), *p.Nonce, attempt.Late, e.Mined)
+		checks := verification.Postcheck(ref.Step(), ref.Watch().Nonce, attempt.Late, e.Mined)
 		if implied = domain.StepVerified; slices.ContainsFunc(checks, func(c domain.Check) bool { return !c.OK && !c.Advisory }) {
 			implied = domain.StepMismatched
 		}

@@ -185,3 +185,7 @@ func tell(tb testing.TB) *story {
 	plan("payer", "waiting", "", "10")
 	return s
 }
+
+func (*chain) SignVoucher(voucher domain.Voucher, chainID uint64, token domain.TokenDomain) ([]byte, error) {
+	return new(voucher.Digest(chainID, token))[:], nil
+}

@@ -24,12 +24,12 @@ var concurrent, everything []action
 
 func init() {
 	concurrent = []action{
-		{45, (*world).request}, {10, (*world).repeat}, {45, (*world).approve}, {50, (*world).execute}, {8, (*world).cancel},
+		{35, (*world).request}, {20, (*world).buy}, {15, (*world).collect}, {10, (*world).repeat}, {45, (*world).approve}, {50, (*world).execute}, {8, (*world).cancel},
 		{4, func(w *world) { w.grant(pick(w, agents...)) }}, {3, (*world).amend}, {4, (*world).revoke}, {3, (*world).freeze}, {40, (*world).unfreeze},
 		{110, (*world).mine}, {18, (*world).reorg}, {25, (*world).weather}, {2, (*world).useKeyElsewhere}, {20, (*world).deliverDelayed},
 	}
 	everything = append(slices.Clone(concurrent), []action{
-		{170, (*world).work}, {25, (*world).signerWork}, {15, (*world).housekeep}, {12, (*world).wait}, {3, (*world).jumpClock},
+		{170, (*world).work}, {50, (*world).runTask}, {25, (*world).signerWork}, {15, (*world).housekeep}, {12, (*world).wait}, {3, (*world).jumpClock},
 		{10, (*world).crash}, {4, (*world).backUp}, {2, (*world).restore},
 	}...)
 }
@@ -71,7 +71,7 @@ func (w *world) terms(agent string) (desk.Terms, limits) {
 	}
 	text := func(n uint64) domain.AmountText { return domain.AmountText(fmt.Sprint(n)) }
 	return desk.Terms{
-		Agent: agent, Expires: pick(w, "3h", "30d", "30d"), To: []string{payees[0].String(), payees[1].String()},
+		Agent: agent, Expires: pick(w, "3h", "30d", "30d"), URLs: []string{shopURL}, To: []string{payees[0].String(), payees[1].String()},
 		GasBudgets: []string{domain.NewAmount(l.gas).Format(coin.Decimals)},
 		Assets: []desk.AssetTerms{{
 			Asset: token.Symbol, PerTransfer: text(l.perTransfer), Total: text(l.total), AutoApprove: text(l.unasked),
@@ -143,6 +143,10 @@ func (w *world) payee() domain.Address {
 }
 
 func (w *world) submit(op *operation) {
+	if op.purchase != nil {
+		w.payURL(op)
+		return
+	}
 	receipt, err := w.desk.PlanTransfers(w.ctx, op.agent, op.request)
 	if w.say("%s asks for %v: %s %v %v", op.key(), op.request.Transfers, receipt.Status, receipt.Violations, err); err == nil {
 		w.model.told(op, receipt)

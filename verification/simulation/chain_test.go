@@ -54,6 +54,7 @@ type block struct {
 	hash          domain.Hash
 	time          domain.Time
 	mined         []mined
+	vouchers      []domain.Voucher
 	nonce         uint64
 	tokens, coins uint64
 }
@@ -64,6 +65,7 @@ type chain struct {
 	finalized uint64
 	pool      map[uint64]signed   // by nonce
 	released  map[uint64][]signed // all bytes that ever left the desk, by nonce: any of them can still be mined
+	presented []domain.Voucher    // by sellers, for the next block
 	baseFee   uint64
 	forks     int
 
@@ -94,7 +96,7 @@ func (c *chain) offer(tx signed) domain.SendOutcome {
 // mine adds a block of the transactions that pick offers for each next nonce.
 func (c *chain) mine(now domain.Time, pick func(nonce uint64) (signed, bool)) {
 	next := *c.head()
-	next.number, next.time, next.mined = next.number+1, max(now, next.time+1), nil
+	next.number, next.time, next.mined, next.vouchers = next.number+1, max(now, next.time+1), nil, nil
 	next.hash = domain.Keccak(fmt.Append(nil, next.number, " on fork ", c.forks))
 	for {
 		tx, found := pick(next.nonce)
@@ -113,6 +115,12 @@ func (c *chain) mine(now domain.Time, pick func(nonce uint64) (signed, bool)) {
 		delete(c.pool, next.nonce)
 		next.mined, next.nonce = append(next.mined, done), next.nonce+1
 	}
+	for _, v := range c.presented {
+		if c.collected(v, c.head().number) == nil && !slices.Contains(next.vouchers, v) && !expired(v, &next) && !c.paused {
+			next.vouchers, next.tokens = append(next.vouchers, v), next.tokens-v.Value.Uint64()
+		}
+	}
+	c.presented = nil
 	if c.blocks = append(c.blocks, &next); !c.stalled && next.number > finalityDepth {
 		c.finalized = next.number - finalityDepth
 	}
@@ -145,3 +153,15 @@ func (c *chain) used(nonce, upTo uint64) (*block, *mined) {
 	}
 	return nil, nil
 }
+
+// collected finds the block in which a voucher's nonce was used, up to a height.
+func (c *chain) collected(v domain.Voucher, upTo uint64) *block {
+	for _, b := range c.blocks[:upTo+1] {
+		if slices.ContainsFunc(b.vouchers, func(other domain.Voucher) bool { return other.Nonce == v.Nonce }) {
+			return b
+		}
+	}
+	return nil
+}
+
+func expired(v domain.Voucher, b *block) bool { return uint64(b.time/1000) >= v.ValidBefore.Uint64() }

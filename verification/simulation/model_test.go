@@ -30,6 +30,7 @@ type mandate struct {
 type operation struct {
 	agent     string
 	request   desk.TransferRequest
+	purchase  *desk.PurchaseRequest // set instead of the request's transfers
 	lines     []*line
 	receipt   desk.Receipt // the latest that the desk gave
 	forgotten bool         // both journals were restored, so nobody can answer for it
@@ -47,8 +48,9 @@ type line struct {
 	to       domain.Address
 	amount   uint64
 	approved bool
-	mandate  *mandate // under which it was signed
-	nonces   []uint64 // of its bytes that have left the desk
+	mandate  *mandate        // under which it was signed
+	nonces   []uint64        // of its bytes that have left the desk
+	voucher  *domain.Voucher // that has left the desk
 }
 
 // model knows what people asked and signed, and what the chain holds. It uses none of the product's
@@ -130,20 +132,8 @@ func (m *model) released(tx signed) {
 		return
 	}
 	l := m.lines[amount]
-	review, err := m.w.desk.Review(l.op.key())
-	m.w.must(err)
-	i, sum := slices.Index(l.op.lines, l), uint64(0)
-	for _, other := range l.op.lines {
-		sum += other.amount
-	}
-	l.mandate = m.mandate(review.MandateID)
+	review, i := m.permitted(l)
 	switch {
-	case l.mandate == nil || l.mandate.agent != l.op.agent || amount > l.mandate.perTransfer:
-		m.w.failf("Bounded: no mandate covers %d of %s", amount, l.op.key())
-	case l.mandate.revoked && !m.rolledBack || m.frozen:
-		m.w.failf("Bounded: %s was sent after a revocation, a restore or a freeze", l.op.key())
-	case !l.approved && sum > l.mandate.unasked:
-		m.w.failf("Exact: line %d of %s was never approved", i+1, l.op.key())
 	case domain.NewAmount(tx.Gas).Mul(tx.MaxFee).Greater(review.Plan.Steps[i].FeeCeiling):
 		m.w.failf("Exact: line %d of %s may cost more than its ceiling", i+1, l.op.key())
 	case review.Steps[i].TransactionHash == nil || *review.Steps[i].TransactionHash != tx.hash.String():
@@ -157,9 +147,35 @@ func (m *model) released(tx signed) {
 	}
 }
 
+// permitted checks that the owner has allowed a line which is leaving the desk, and finds it in its plan.
+func (m *model) permitted(l *line) (desk.Review, int) {
+	review, err := m.w.desk.Review(l.op.key())
+	m.w.must(err)
+	i, sum := slices.Index(l.op.lines, l), uint64(0)
+	for _, other := range l.op.lines {
+		sum += other.amount
+	}
+	l.mandate = m.mandate(review.MandateID)
+	switch {
+	case l.mandate == nil || l.mandate.agent != l.op.agent || l.amount > l.mandate.perTransfer:
+		m.w.failf("Bounded: no mandate covers %d of %s", l.amount, l.op.key())
+	case l.mandate.revoked && !m.rolledBack || m.frozen:
+		m.w.failf("Bounded: %s was sent after a revocation, a restore or a freeze", l.op.key())
+	case !l.approved && sum > l.mandate.unasked:
+		m.w.failf("Exact: line %d of %s was never approved", i+1, l.op.key())
+	}
+	return review, i
+}
+
 // fate is what the chain says of a line: the block that paid it, if any, and whether that can still change.
 func (m *model) fate(l *line) (paidIn *block, fee uint64, settled bool) {
 	c := m.w.chain
+	if l.voucher != nil {
+		if paidIn = c.collected(*l.voucher, c.head().number); paidIn != nil {
+			return paidIn, 0, paidIn.number <= c.finalized
+		}
+		return nil, 0, expired(*l.voucher, c.blocks[c.finalized])
+	}
 	if len(l.nonces) == 0 {
 		return nil, 0, true
 	}

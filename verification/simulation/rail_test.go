@@ -10,6 +10,7 @@ import (
 
 var network = &domain.Network{
 	Name: token.Network, ChainID: token.ChainID, Assets: []domain.Asset{token, coin},
+	Domains:       []domain.TokenDomain{{Token: token.Address, Name: "Token", Version: "1"}},
 	Confirmations: 2, Poll: time.Second, Patience: 30 * time.Second, Pipeline: 4,
 }
 
@@ -102,6 +103,9 @@ func (r *rail) sight(watch domain.Watch, head, final *block) domain.Sighting {
 	if watch.Inclusion != nil && watch.Inclusion.Block > head.number {
 		return domain.Sighting{Reading: domain.Behind}
 	}
+	if watch.Step.Rail == domain.RailX402 {
+		return r.sightVoucher(watch, head, final)
+	}
 	b, tx := r.w.chain.used(watch.Nonce, head.number)
 	switch {
 	case tx == nil:
@@ -123,10 +127,13 @@ func sighting(b *block, tx *mined, head *block, final bool) domain.Sighting {
 		if tx.skimmed {
 			amount--
 		}
-		logged := domain.NewAmount(amount).Bytes32()
-		seen.Mined.Logs = []domain.Log{{Address: token.Address, Topics: []domain.Hash{domain.TransferTopic, wallet.Word(), to.Word()}, Data: logged[:]}}
+		seen.Mined.Logs = []domain.Log{transferLog(to, amount)}
 	}
 	return seen
+}
+
+func transferLog(to domain.Address, amount uint64) domain.Log {
+	return domain.Log{Address: token.Address, Topics: []domain.Hash{domain.TransferTopic, wallet.Word(), to.Word()}, Data: new(domain.NewAmount(amount).Bytes32())[:]}
 }
 
 // lie is what one source claims while the other denies it: a final payment, revert or conflict.

@@ -81,6 +81,12 @@ func (w *world) settle() {
 		w.unfreeze()
 		w.deliverDelayed()
 		w.signerWork()
+		for len(w.tasks) > 0 {
+			w.runTask()
+		}
+		if round == calmRounds/2 { // a voucher dated by a fast clock lapses only when the chain gets there
+			w.now, w.skew = w.clock().Add(10*time.Minute), 0
+		}
 		pending := w.desk.Work(w.ctx, w.deskRail)
 		w.mine()
 		if w.model.check(); pending == desk.Nothing {

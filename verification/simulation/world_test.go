@@ -46,8 +46,10 @@ type world struct {
 	desk                       *desk.Desk
 	machine                    *signing.Machine
 	signerDown                 bool
-	delayed                    []func() // requests still on their way to the signer
-	signatures                 []signed // made in the signer call that is under way
+	delayed                    []func()                // requests still on their way to the signer
+	signatures                 []signed                // made in the signer call that is under way
+	tasks                      []func(context.Context) // that the desk has spawned
+	vouchers                   []domain.Voucher        // that sellers hold
 	backups                    [2]*vfs.MemFS
 }
 
@@ -114,10 +116,11 @@ func (w *world) startSigner(disk *vfs.MemFS) {
 }
 
 func (w *world) startDesk(disk *vfs.MemFS) {
-	w.deskProcess = boot(w, disk)
+	w.deskProcess, w.tasks = boot(w, disk), nil
 	w.desk = desk.Open(desk.Config{
 		Books: desk.Books{Store: w.deskProcess, Clock: w.clock}, Rails: []desk.Rail{w.deskRail}, Signer: wire{w},
 		Verifier: verifier, Random: w.random, Build: build, Limits: domain.DefaultLimits(), Room: w.deskProcess.room, Wake: func(string) {},
+		Shop: seller{w}, Spawn: func(task func(context.Context)) { w.tasks = append(w.tasks, task) },
 	})
 }
 

@@ -153,7 +153,7 @@ func (a *App) openDesk(browserURL string) error {
 	a.desk = desk.Open(desk.Config{
 		Books: books, Rails: rails, Signer: a.signer, Opening: a.config.Synthetic,
 		Verifier: desk.Verifier{Proof: verification.Proof, Postcheck: verification.Postcheck},
-		Random:   driver.Random, Build: build, Limits: a.config.Limits, Wake: a.driver.Wake,
+		Random:   driver.Random, Build: build, Limits: a.config.Limits, Wake: a.driver.Wake, Spawn: a.driver.Spawn,
 		Room:         driver.Room(a.DataDir, a.journal.Trouble, a.config.Limits.FreeDiskBytes),
 		WorkspaceURL: cmp.Or(a.config.PublicURL, browserURL),
 	})
