@@ -107,27 +107,35 @@ func (s *state) enterEvent(op *domain.Operation, seq uint64, at domain.Time, eve
 			entry.Position = minedAt(p)
 			for _, touched := range touchedAssets(asset) {
 				s.enter(touched, entry)
+				s.strikeOrphans(accountOf(touched), entry.Position)
 			}
 		}
 	}
 }
 
-// strikeReorged runs before an event is applied. A step that is reopened leaves the index, and so do
-// the balances since its block, which may have been read on the branch that was replaced.
+// strikeOrphans drops the balances next to a mined step that were read on a branch which lost: those
+// before its block that count its nonce, and those after it that do not.
+func (s *state) strikeOrphans(id account, step Position) {
+	strike := func(rows iter.Seq2[[]byte, []byte], after bool) {
+		for entry := range walletEntries(rows) {
+			if counted := entry.Mined > step.Order; entry.Balance == nil || counted == after {
+				return
+			}
+			s.batch.Delete(id.at(entry.Position))
+		}
+	}
+	strike(s.batch.Descend(id.key(rowWallet), id.at(step)), false)
+	strike(s.batch.Ascend(id.at(Position{step.Time, step.Block, step.Order + 1}), id.key(rowWallet).end()), true)
+}
+
+// strikeReorged runs before an event is applied, and takes a step that is reopened out of the index.
 func (s *state) strikeReorged(op *domain.Operation, event domain.OperationEvent) {
 	e, reopened := event.(*domain.StepReopened)
 	if !reopened || e.Step < 0 || e.Step >= len(op.Steps) || op.Steps[e.Step].Inclusion == nil || op.Steps[e.Step].Nonce == nil {
 		return
 	}
 	for _, asset := range touchedAssets(op.Plan.Steps[e.Step].Action.Asset) {
-		id := accountOf(asset)
-		own := id.at(minedAt(&op.Steps[e.Step]))
-		s.batch.Delete(own)
-		for row := range s.batch.Ascend(own, id.key(rowWallet).end()) {
-			if trailingNumber(row) == blockEnd {
-				s.batch.Delete(row)
-			}
-		}
+		s.batch.Delete(accountOf(asset).at(minedAt(&op.Steps[e.Step])))
 	}
 }
 

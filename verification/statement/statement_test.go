@@ -210,6 +210,19 @@ func TestAChainsStatementReconcilesWithTheChain(t *testing.T) {
 	d.CheckReplay()
 }
 
+func TestABalanceFromALostBranchIsNoOtherChange(t *testing.T) {
+	d := onchain.New(t)
+	d.Sign(d.ProposeGrant(onchain.Terms()))
+	d.Reach(d.Start("moved", "USDC", "1"), domain.StepBroadcast)
+	d.Must(d.Chain.Mine(1))
+	d.Start("reads", "USDC", "2") // sees the first payment, which the desk never confirms in this block
+	d.Must(d.Chain.Reorg(1, false))
+	d.Settle()
+	all := export(t, d.Desk, statement.Period{From: d.Clock().Add(-time.Hour), To: d.Clock().Add(time.Hour), Zone: time.UTC})
+	expect(t, all.of("other", "asset", "amount"), "ETH 10", "USDC 1000", "ODD 1000")
+	d.CheckReplay()
+}
+
 func TestCancelledAndAbandonedStepsAreMarked(t *testing.T) {
 	d := onchain.New(t)
 	d.Sign(d.ProposeGrant(onchain.Terms()))
