@@ -170,3 +170,15 @@ func TestABackupSaysWhenItLacksTheSigner(t *testing.T) {
 		t.Errorf("%+v", manifest)
 	}
 }
+
+func TestWithoutABackupANewDeskCopiesWhatItsSignerPaid(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.stopDesk()
+	must(t, os.RemoveAll(filepath.Join(s.data, "journal")))
+	s.startDesk()
+	_, err := s.AddAgent("buyer")
+	must(t, err)
+	s.pay("before", "10", domain.Completed)
+	s.finish(10)
+}
