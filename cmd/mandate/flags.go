@@ -2,11 +2,13 @@ package main
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
 
-// onceFlag is a string flag that refuses a second value, where the last one winning could move the wrong money.
+// onceFlag is a string flag that refuses a second value, and an empty one such as an unset shell
+// variable gives. Either could move the wrong money.
 type onceFlag struct {
 	value *string
 	set   bool
@@ -18,6 +20,9 @@ func (f *onceFlag) Type() string   { return "string" }
 func (f *onceFlag) Set(text string) error {
 	if f.set {
 		return errors.New("the flag is given twice")
+	}
+	if strings.TrimSpace(text) == "" {
+		return errors.New("it is empty")
 	}
 	*f.value, f.set = text, true
 	return nil

@@ -62,15 +62,15 @@ func (p *page) review(r desk.Review) {
 	}
 	p.fact("  Worst fee", r.WorstFee)
 	p.fact("  Approved by", r.ApprovedBy)
-	var checks []string
+	passed := 0
 	for _, check := range r.Checks {
 		if check.OK {
-			checks = append(checks, string(check.Code))
+			passed++
 		} else {
 			p.row("  Failed check", strings.TrimSpace(string(check.Code)+" "+check.Detail))
 		}
 	}
-	p.fact("  Checks passed", strings.Join(checks, ", "))
+	p.row("  Checks", fmt.Sprintf("%d of %d passed", passed, len(r.Checks)))
 	for _, tx := range r.Unsigned {
 		p.row("  Unsigned", fmt.Sprintf("chain %d, from %s, to %s, value %s wei, data %s, gas %d, max fee %s wei, tip %s wei",
 			tx.ChainID, tx.From, tx.To, tx.Value, tx.Data, tx.Gas, tx.MaxFee, tx.Tip))
