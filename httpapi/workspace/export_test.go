@@ -8,4 +8,7 @@ func (ws *Workspace) Patterns() (patterns []string) {
 	return patterns
 }
 
-var ReadRecipients = readRecipients
+var (
+	ReadRecipients = readRecipients
+	Brief          = brief
+)

@@ -18,11 +18,13 @@ type request struct {
 	Key      domain.OperationKey
 	TimeLeft string
 	Abridged bool // too long to be approved from here
+	Suspect  bool // it pays a look-alike or a likely duplicate, so it is never selected wholesale
 	Batch    bool // it can be ticked for approval with others
 }
 
 func (ws *Workspace) request(review desk.Review, inInbox bool) request {
 	r := request{Review: review, Key: review.Plan.Operation, TimeLeft: timeLeft(ws.Desk.Clock(), review.ExpiresAt)}
+	r.Suspect = slices.ContainsFunc(r.Flags, func(flag desk.Flag) bool { return flag.Kind != desk.FlagFirstTime })
 	if r.Abridged = inInbox && len(r.Steps) > linesInInbox; r.Abridged {
 		r.Flags = r.Flags[:min(len(r.Flags), linesInInbox)]
 	}

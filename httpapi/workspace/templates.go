@@ -30,7 +30,7 @@ var pages = sync.OnceValue(func() map[role]map[string]*template.Template {
 			"owner":  func() bool { return reader == owner },
 			"static": func(name string) string { return "/static/" + name + "?v=" + staticVersion() },
 			"when":   when, "timeLeft": timeLeft, "plural": plural, "phrase": phrase, "tone": tone, "checkName": checkName,
-			"pieces": pieces, "sentence": sentence, "add": func(a, b int) int { return a + b },
+			"pieces": pieces, "brief": brief, "capital": capital, "sentence": sentence, "add": func(a, b int) int { return a + b },
 		}).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/request.html"))
 		all[reader] = map[string]*template.Template{}
 		for name := range sections {

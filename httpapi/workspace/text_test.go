@@ -9,6 +9,7 @@ import (
 	"github.com/mandate-desk/mandate/adapters/synthetic"
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
+	"github.com/mandate-desk/mandate/httpapi/workspace"
 )
 
 const hostile = "=1+1\"'><img src=x onerror=alert(1)>\u202egnp"
@@ -70,6 +71,16 @@ func TestPagesLoadNothingInlineOrFromElsewhere(t *testing.T) {
 			if strings.Contains(page.html, banned) {
 				t.Errorf("%s contains %s", path, banned)
 			}
+		}
+	}
+}
+
+func TestACutAmountSaysSoAndNeverBecomesZero(t *testing.T) {
+	for amount, want := range map[string]string{
+		"707.5": "707.5", "0.000001": "0.000001", "12.3456789": "12.345678…", "0.000260487629632352 ETH": "0.000260… ETH", "0.000000000012345": "0.0000000000123…",
+	} {
+		if got := workspace.Brief(amount); got != want {
+			t.Errorf("%s became %s", amount, got)
 		}
 	}
 }

@@ -85,6 +85,7 @@ func TestEveryPageOfABusyDeskIsAccessible(t *testing.T) {
 		"operation-sent /operations/buyer/samples", "activity /operations", "export /export", "mandates /mandates", "contacts /contacts", "agents /agents",
 		"wallet /wallet", "health /health", "keys /keys")
 	b.press("Make a viewer link")
+	b.see("It works once")
 	b.audit("link")
 	s.tour(b, "grant /mandates/"+mandate+"/amend")
 	b.fill("cap0", "90")
@@ -184,4 +185,14 @@ func TestAPhoneEnrollsAndSignsInUnderThePublicName(t *testing.T) {
 
 	d.Sign(d.ProposeOwnersEdit(desk.OwnersEdit{Remove: []string{"Phone"}}))
 	phone.see("You are signed out")
+}
+
+func TestALeakedCookieDecidesNothingThoughItsBrowserCan(t *testing.T) {
+	s, _ := withBuyer(t)
+	request, b := s.Request("buyer", "invoice", "Supplier", "30"), s.browse(t)
+	if status := b.await(`fetch("/approve", {method: "POST", body: new URLSearchParams({plan: ` + quoted(shown(request)) + `})}).then((r) => r.status)`); status != "403" {
+		t.Fatalf("the cookie alone got %s", status)
+	}
+	b.pressApprove()
+	b.see("Approved buyer/invoice.")
 }

@@ -34,6 +34,24 @@ func timeLeft(now domain.Time, deadline string) string {
 	return "no time left"
 }
 
+// brief cuts an amount such as a fee to six decimals, or to three significant digits if those come
+// later, and marks the cut. What a plan pays is never cut.
+func brief(amount string) string {
+	number, symbol, named := strings.Cut(amount, " ")
+	whole, fraction, _ := strings.Cut(number, ".")
+	keep := 6
+	if whole == "0" {
+		keep = max(keep, len(fraction)-len(strings.TrimLeft(fraction, "0"))+3)
+	}
+	if len(fraction) <= keep {
+		return amount
+	}
+	if number = whole + "." + fraction[:keep] + "…"; named {
+		return number + " " + symbol
+	}
+	return number
+}
+
 func plural(count int, noun string) string {
 	if count == 1 {
 		return "1 " + noun

@@ -1,9 +1,10 @@
 // What every form needs: the seal, confirmations, and small conveniences.
 
 // Storage belongs to one port, unlike a cookie. A sign-in chooses the seal, and every later form shows it.
+const nextSeal = crypto.randomUUID();
 document.addEventListener("formdata", ({ target: form, formData }) => {
   if (form.method !== "post") return;
-  if ("signin" in form.dataset) localStorage.setItem("seal", crypto.randomUUID());
+  if ("signin" in form.dataset) localStorage.setItem("seal", nextSeal);
   formData.set("seal", localStorage.getItem("seal") ?? "");
 }, true);
 
@@ -25,7 +26,7 @@ function carryLines(batch) {
 
 document.addEventListener("click", async ({ target }) => {
   if (target.matches("[data-select-all]")) {
-    const boxes = [...document.querySelectorAll("[form=batch]:enabled")];
+    const boxes = [...document.querySelectorAll("[form=batch]:enabled:not([data-suspect])")];
     const checked = boxes.some((box) => !box.checked);
     for (const box of boxes) box.checked = checked;
   }
