@@ -52,7 +52,7 @@ func mandateEntry(m *domain.Mandate) entry {
 	if m == nil || m.Ended != "" {
 		return entry{}
 	}
-	return entry{content: m.Grant.Hash()}
+	return entry{content: m.Hash()}
 }
 
 func newSealedStore(store desk.Store, key *spendingKey) *sealedStore {
