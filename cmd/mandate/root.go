@@ -20,24 +20,52 @@ import (
 func (c *cli) commands() []section {
 	return []section{
 		{"Everyday", []*cobra.Command{
-			// everyday
+			c.openCommand(),
+			c.statusCommand(),
+			c.inboxCommand(),
+			c.approveCommand(),
+			c.rejectCommand(),
+			c.freezeCommand(),
+			c.unfreezeCommand(),
 		}},
 		{"Agents and mandates", []*cobra.Command{
-			// agents
+			c.agentCommand(),
+			c.grantCommand(),
+			c.amendCommand(),
+			c.revokeCommand(),
+			c.backtestCommand(),
+			c.mandatesCommand(),
+			c.contactsCommand(),
+			c.mcpCommand(),
 		}},
 		{"Operations and money", []*cobra.Command{
-			// money
+			c.operationsCommand(),
+			c.showCommand(),
+			c.preflightCommand(),
+			c.executeCommand(),
+			c.cancelCommand(),
+			c.abandonCommand(),
+			c.walletCommand(),
+			c.withdrawCommand(),
 		}},
 		{"Running a desk", []*cobra.Command{
+			c.serveCommand(),
+			c.demoCommand(),
+			c.doctorCommand(),
+			c.serviceCommand(),
 			// running
 		}},
 		{"Records", []*cobra.Command{
+			c.exportCommand(),
+			c.evidenceCommand(),
 			c.journalCommand(),
 			c.explainCommand(),
 			// records
 		}},
 		{"Keys", []*cobra.Command{
-			// keys
+			c.ownerCommand(),
+			c.buildCommand(),
+			c.signerCommand(),
 		}},
 		{"Other", []*cobra.Command{
 			c.versionCommand(),
