@@ -53,14 +53,12 @@ func (c *cli) commands() []section {
 			c.demoCommand(),
 			c.doctorCommand(),
 			c.serviceCommand(),
-			// running
 		}},
 		{"Records", []*cobra.Command{
 			c.exportCommand(),
 			c.evidenceCommand(),
 			c.journalCommand(),
 			c.explainCommand(),
-			// records
 		}},
 		{"Keys", []*cobra.Command{
 			c.ownerCommand(),
