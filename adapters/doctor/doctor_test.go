@@ -116,7 +116,8 @@ func TestFaultsOfADeskOnAChainAreFound(t *testing.T) {
 	d.Build = domain.Keccak([]byte("another build"))
 	examine(t, up, stuck, "failure desk: mandate build trust", "failure signer: one executable")
 	d.StopSigner()
-	d.Freeze(t.Context())
+	_, err = d.Freeze(t.Context())
+	d.Must(err)
 	examine(t, up, "failure desk: mandate build trust", stuck, "failure signer: locked", "warning desk: frozen", "warning desk: not reached the signer")
 	examine(t, doctor.Subject{DataDir: d.Dir}, "failure desk: no desk is running", "failure signer: locked", "ok network local: 10 ETH")
 

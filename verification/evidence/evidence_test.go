@@ -75,7 +75,8 @@ func forge(folder fstest.MapFS, edit func(domain.Event)) fstest.MapFS {
 		records []journal.Record
 		dump    []byte
 	)
-	for record := range journal.ReadDump(bytes.NewReader(folder[recordsFile].Data)) {
+	for record, err := range journal.ReadDump(bytes.NewReader(folder[recordsFile].Data)) {
+		record = must(record, err)
 		event := must(domain.DecodeEvent(record.Type, record.Data))
 		edit(event)
 		if n := len(records); n > 0 && records[n-1].Seq+1 == record.Seq {

@@ -98,7 +98,12 @@ func (d *Desk) serve(c *config.Config, build domain.Hash) {
 	go func() {
 		done <- signer.Serve(ctx, c.SignerDir, Passphrase, signer.Options{Build: build, Logger: slog.New(slog.DiscardHandler), Ready: func() { close(ready) }})
 	}()
-	d.StopSigner = sync.OnceFunc(func() { cancel(); <-done })
+	d.StopSigner = sync.OnceFunc(func() {
+		cancel()
+		if err := <-done; err != nil {
+			d.tb.Error(err)
+		}
+	})
 	select {
 	case <-ready:
 		d.tb.Cleanup(d.StopSigner)
