@@ -174,3 +174,12 @@ func TestBudgetsAgreeWithANaiveModel(t *testing.T) {
 		}
 	})
 }
+
+func TestAmongManyMandatesARequestFindsTheOneForItsRecipient(t *testing.T) {
+	d, oldest := granted(t, desk.AssetTerms{Total: "10"})
+	for range 30 {
+		d.GrantTerms(desk.Terms{Agent: agent, Assets: []desk.AssetTerms{{Asset: "MDT", Total: "10"}}, To: []string{desktest.Stranger}, Expires: "7d"})
+	}
+	want(t, "mandate by name", d.Request(agent, "a", "Supplier", "1").MandateID, oldest)
+	want(t, "mandate by address", d.Request(agent, "b", desktest.Printer, "1").MandateID, oldest)
+}

@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -207,12 +208,26 @@ func (d *Desk) stepReceipt(ref domain.StepRef, network *domain.Network) StepRece
 	return r
 }
 
-// checksOf lists the rules that ran, each under the code with which it denies.
+// Codes of the checks whose denials would read wrongly beside "ok". Any other has its denial's code.
+const (
+	CheckRecipient  domain.Code = "RECIPIENT"
+	CheckURL        domain.Code = "URL"
+	CheckBalance    domain.Code = "BALANCE"
+	CheckSimulation domain.Code = "SIMULATION"
+)
+
+var checkCodes = map[domain.Code]domain.Code{
+	domain.RecipientNotAllowed: CheckRecipient, domain.URLNotAllowed: CheckURL,
+	domain.InsufficientBalance: CheckBalance, domain.SimulationFailed: CheckSimulation,
+}
+
+// checksOf lists the rules that ran.
 func checksOf(op *domain.Operation, verdict domain.Verdict) []domain.Check {
 	checks := make([]domain.Check, 0, 6)
-	add := func(code domain.Code) {
+	add := func(denial domain.Code) {
+		code := cmp.Or(checkCodes[denial], denial)
 		if !slices.ContainsFunc(checks, func(c domain.Check) bool { return c.Code == code }) {
-			failed := slices.ContainsFunc(verdict.Violations, func(v domain.Violation) bool { return v.Code == code })
+			failed := slices.ContainsFunc(verdict.Violations, func(v domain.Violation) bool { return v.Code == denial })
 			checks = append(checks, domain.Check{Code: code, OK: !failed})
 		}
 	}

@@ -124,6 +124,9 @@ func (d *Desk) transferOptions(t *Txn, r *TransferRequest) ([]option, error) {
 		}
 		return []option{unknown}, err
 	}
+	if len(mandates) > maxCandidates {
+		mandates = likeliest(mandates, r.Transfers[0].To)
+	}
 	var options []option
 	var unreadable error
 	for _, mandate := range mandates {
@@ -136,6 +139,30 @@ func (d *Desk) transferOptions(t *Txn, r *TransferRequest) ([]option, error) {
 		return nil, unreadable
 	}
 	return options, nil
+}
+
+// maxCandidates bounds how many mandates are tried for a request that names none.
+const maxCandidates = 20
+
+// likeliest keeps the newest mandates that list a recipient or, if none does, the newest of all.
+func likeliest(mandates []*domain.Mandate, to string) []*domain.Mandate {
+	address, err := domain.ParseAddress(to)
+	var listing []*domain.Mandate
+	for _, mandate := range slices.Backward(mandates) {
+		_, listed := mandate.Listed(address)
+		if err != nil {
+			_, listed = mandate.Named(to)
+		}
+		if listed {
+			if listing = append(listing, mandate); len(listing) == maxCandidates {
+				break
+			}
+		}
+	}
+	if slices.Reverse(listing); len(listing) == 0 {
+		return mandates[len(mandates)-maxCandidates:]
+	}
+	return listing
 }
 
 // named reports whether text, as SYMBOL or SYMBOL@NETWORK, can mean an asset. Empty text means any.

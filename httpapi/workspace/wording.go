@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/domain/desk"
 )
 
 // moment is an instant for a page. Its script rewrites Text in the reader's time zone.
@@ -98,9 +99,9 @@ func tone(state string) string {
 }
 
 var checkNames = map[domain.Code]string{
-	domain.RecipientNotAllowed: "Recipient", domain.PerTransferLimit: "Per-transfer cap", domain.TotalLimit: "Total",
-	domain.WindowLimit: "Windows", domain.GasBudgetLimit: "Fee budget", domain.InsufficientBalance: "Balance",
-	domain.InsufficientGas: "Balance for fees", domain.SimulationFailed: "Simulation",
+	desk.CheckRecipient: "Recipient", domain.PerTransferLimit: "Per-transfer cap", domain.TotalLimit: "Total",
+	domain.WindowLimit: "Windows", domain.GasBudgetLimit: "Fee budget", desk.CheckBalance: "Balance",
+	domain.InsufficientGas: "Balance for fees", desk.CheckSimulation: "Simulation",
 }
 
 // checkName names a rule by what it looks at; its code names only the way in which it fails.
