@@ -53,6 +53,7 @@ func setOut(t *testing.T) *journey {
 	j.withKey("owner", "init")
 	var made struct{ Address common.Address }
 	j.must(json.Unmarshal([]byte(j.withKey("signer", "init", "--json")), &made))
+	j.withKey("signer", "configure", "--yes")
 	j.must(j.chain.Fund(made.Address, devnet.Ether(10)))
 	j.must(j.chain.Mint(devnet.USDC, made.Address, big.NewInt(1000e6)))
 	signer := harness.Command(context.Background(), t, "signer", "serve", "--data", j.desk.Dir, "--passphrase-file", j.passphrase)
@@ -65,7 +66,14 @@ func setOut(t *testing.T) *journey {
 
 func (j *journey) withKey(args ...string) string {
 	j.t.Helper()
-	return j.desk.Run(append(args, "--passphrase-file", j.passphrase)...)
+	var complaints strings.Builder
+	command := harness.Command(j.t.Context(), j.t, append(args, "--data", j.desk.Dir, "--passphrase-file", j.passphrase)...)
+	command.Env, command.Stderr = append(command.Env, "MANDATE_THROWAWAY_KEYS=1"), &complaints
+	output, err := command.Output()
+	if err != nil {
+		j.t.Fatalf("mandate %s: %v\n%s%s", strings.Join(args, " "), err, output, &complaints)
+	}
+	return string(output)
 }
 
 func (j *journey) link(args ...string) string {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/domain/desk"
 )
 
 type role string
@@ -145,7 +146,9 @@ var errLinkSpent = domain.Errorf(domain.Unauthorized, "this link has been used o
 
 // showLink uses nothing up, since previewers fetch links too. The page's script posts its form.
 func (ws *Workspace) showLink(v *visit) error {
-	if _, err := ws.linkRole(v); err != nil {
+	if _, err := ws.linkRole(v); err != nil && v.session != nil {
+		return v.relayed("/", notice{Text: sentence(err.Error()) + " This browser is still signed in.", Warning: true}, desk.Relay{})
+	} else if err != nil {
 		return v.again(err, ws.showSignIn)
 	}
 	v.session = nil

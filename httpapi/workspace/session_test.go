@@ -16,7 +16,9 @@ func TestALinkSurvivesAPreviewAndWorksOnce(t *testing.T) {
 	link, previewer := s.link(false), s.stranger()
 	previewer.get(link).expect(t, http.StatusOK, "Open the workspace")
 	previewer.get("/").expect(t, http.StatusUnauthorized, "mandate open")
-	s.stranger().post(link).expect(t, http.StatusOK, "Inbox")
+	owner := s.stranger()
+	owner.post(link).expect(t, http.StatusOK, "Inbox")
+	owner.get(link).expect(t, http.StatusOK, "has been used", "still signed in")
 	previewer.post(link).expect(t, http.StatusUnauthorized, "has been used")
 	previewer.get("/").expect(t, http.StatusUnauthorized)
 }

@@ -12,10 +12,12 @@ import (
 
 	"github.com/mandate-desk/mandate/adapters/desktest"
 	"github.com/mandate-desk/mandate/adapters/desktest/onchain"
+	"github.com/mandate-desk/mandate/adapters/devnet"
 	"github.com/mandate-desk/mandate/adapters/doctor"
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
 	"github.com/mandate-desk/mandate/httpapi/workspace"
+	"github.com/mandate-desk/mandate/verification/interop/harness"
 )
 
 func (s *site) browse(t *testing.T) *browser {
@@ -158,6 +160,9 @@ func TestAPhoneEnrollsAndSignsInUnderThePublicName(t *testing.T) {
 	t.Cleanup(public.Close)
 	phone, link := launch(t), s.ws.EnrollLink()
 	phone.open(link)
+	phone.fill("challenge", d.Random().String())
+	phone.press("Create a passkey")
+	phone.see("The page was open for too long")
 	phone.audit("enroll")
 	phone.press("Create a passkey")
 	phone.audit("enroll-code")
@@ -195,4 +200,24 @@ func TestALeakedCookieDecidesNothingThoughItsBrowserCan(t *testing.T) {
 	}
 	b.pressApprove()
 	b.see("Approved buyer/invoice.")
+}
+
+func TestAStuckStepSaysWhyAndCanBeCancelled(t *testing.T) {
+	d := onchain.New(t)
+	d.Sign(d.ProposeGrant(onchain.Terms()))
+	d.Must(d.Chain.SetMinTip(devnet.Ether(1))) // far beyond the plan's fee ceiling
+	key := d.Start("slow", "USDC", "3")
+	for deadline := time.Now().Add(harness.Patience); len(d.Status().Stuck) == 0; time.Sleep(20 * time.Millisecond) {
+		if d.Work(t.Context(), d.Rail); time.Now().After(deadline) {
+			t.Fatal("the step never got stuck")
+		}
+		d.Must(d.Chain.Mine(1))
+	}
+	b := serve(t, d.Desk).browse(t)
+	b.see("1 step stuck")
+	b.press(string(key))
+	b.see("Needs attention", "Waiting for", "it cannot be paid twice")
+	b.audit("operation-stuck")
+	b.press("Cancel what is unpaid")
+	b.see("may still be paid", "Cancelled by owner")
 }

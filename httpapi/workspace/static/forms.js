@@ -24,6 +24,11 @@ function carryLines(batch) {
   }
 }
 
+// Pages come back so fast that a double click's second half could land on the next page's button.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")?.type === "submit") event.preventDefault();
+});
+
 document.addEventListener("click", async ({ target }) => {
   if (target.matches("[data-select-all]")) {
     const boxes = [...document.querySelectorAll("[form=batch]:enabled:not([data-suspect])")];

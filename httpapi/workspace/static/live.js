@@ -6,7 +6,7 @@ const slowPause = 5000; // ms between fetches of a page that reads from a networ
 const served = new WeakMap(); // each part's markup as the server sent it
 const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const slow = document.querySelector("[data-slow]") !== null;
-let latest, stream, fetching, outdated, deferred;
+let latest, stream, fetching, outdated, deferred, touching, catching;
 
 function adopt(part) {
   served.set(part, part.outerHTML);
@@ -21,14 +21,20 @@ const edited = (field) => field.type === "checkbox" ? field.checked !== field.de
 const inUse = (part) => part.querySelector("[aria-busy]") !== null ||
   [...part.querySelectorAll("input, textarea")].some((field) => edited(field) || field === document.activeElement);
 
-// Touch screens keep :hover on whatever was tapped last, so only a real pointer holds a page still.
-const aiming = () => !matchMedia("(any-pointer: coarse) and (hover: none)").matches && document.querySelector("main :is(form, button, .button, .decide):hover") !== null;
+// place tells one control in one spot from any other, also across a swap.
+function place(control) {
+  const { left, top } = control.getBoundingClientRect();
+  return [control.closest("article")?.id, control.form?.action, control.href, control.name, control.textContent, Math.round(left), Math.round(top)].join();
+}
 
-const focusable = (part) => [...part.querySelectorAll("a, button, summary")];
+const controls = "main :is(button, .button, input:not([type=hidden]))";
 
-function swap(part, fresh, still) {
+// Touch screens keep :hover on whatever was tapped last, so only a real pointer aims.
+const aimedAt = () => touching ? null : document.querySelector(`${controls}:hover`);
+
+function swap(part, fresh, aim) {
   if (served.get(part) === fresh.outerHTML) return;
-  if (still || inUse(part)) {
+  if (inUse(part)) {
     deferred = true;
     return;
   }
@@ -36,45 +42,59 @@ function swap(part, fresh, still) {
   const open = [...part.querySelectorAll("details")].map((details) => details.open);
   const next = copy(fresh);
   next.querySelectorAll("details").forEach((details, i) => { details.open = open[i] ?? details.open; });
-  part.replaceWith(next);
-  if (focused) focusable(next).find((control) => control.textContent === focused.textContent)?.focus({ preventScroll: true });
+  // The old part is only hidden for the trial, so that it stays under the pointer if the new one will not do.
+  part.after(next);
+  part.hidden = true;
+  const moved = aim && ![...document.querySelectorAll(controls)].some((control) => place(control) === aim);
+  part.hidden = false;
+  (moved ? next : part).remove();
+  deferred ||= moved;
+  if (focused && !moved) [...next.querySelectorAll("a, button, summary")].find((control) => control.textContent === focused.textContent)?.focus({ preventScroll: true });
 }
 
-// While the page must hold still, what has gone is dimmed in place and what is new goes to the end.
-function reconcile(list, fresh, still) {
+// While the owner aims, what has gone is dimmed in place and what is new goes to the end.
+function reconcile(list, fresh, aim) {
   const wanted = new Map([...fresh.children].map((item) => [item.id, item]));
   for (const item of [...list.children]) {
-    if (wanted.has(item.id) && !item.inert) {
-      swap(item, wanted.get(item.id), still);
-    } else if (still) {
+    if (wanted.has(item.id) && !item.matches(".gone")) {
+      swap(item, wanted.get(item.id), aim);
+    } else if (aim) {
       item.classList.add("gone");
       for (const control of item.querySelectorAll("input, button")) control.disabled = true;
-      item.inert = deferred = true;
+      deferred = true;
     } else {
       item.remove();
     }
   }
   let before = null;
   for (const item of [...wanted.values()].reverse()) {
-    before = document.getElementById(item.id) ?? list.insertBefore(copy(item), still ? null : before);
+    const present = document.getElementById(item.id);
+    if (present && present.nextElementSibling !== before && !aim && !list.contains(document.activeElement)) list.insertBefore(present, before);
+    deferred ||= Boolean(aim && !present);
+    before = present ?? list.insertBefore(copy(item), aim ? null : before);
   }
 }
 
 function patch() {
-  const buttons = () => [...document.querySelectorAll("main form button, .bar button")];
-  const place = (button) => `${button.form.action} ${button.form.id} ${Math.round(button.getBoundingClientRect().top)}`;
+  const buttons = () => [...document.querySelectorAll("main form button, .bar button:not(.freeze)")];
   const places = new Set(buttons().map(place));
-  const still = aiming();
+  const aim = aimedAt() && place(aimedAt());
   deferred = false;
   for (const part of document.querySelectorAll("[data-live]")) {
     const fresh = latest.getElementById(part.id);
-    if (fresh && part.dataset.live === "list") reconcile(part, fresh, still);
-    else if (fresh) swap(part, fresh, still && part.dataset.live !== "always");
+    if (fresh && part.dataset.live === "list") reconcile(part, fresh, aim);
+    else if (fresh) swap(part, fresh, aim);
   }
-  for (const button of buttons().filter((moved) => !places.has(place(moved)) && moved !== document.activeElement && !moved.matches(".freeze"))) {
+  for (const button of buttons().filter((moved) => !places.has(place(moved)) && moved !== document.activeElement)) {
     button.disabled = true;
     setTimeout(() => { button.disabled = button.closest(".gone") !== null; }, settling);
   }
+}
+
+// catchUp applies what had to wait, a moment after the owner has moved on: a pointer slips off a button as it is pressed.
+function catchUp() {
+  clearTimeout(catching);
+  catching = setTimeout(() => deferred && patch(), settling);
 }
 
 function announce(page) {
@@ -121,7 +141,9 @@ function listen() {
 }
 
 for (const part of document.querySelectorAll("[data-live]:not([data-live=list]), [data-live=list] > *")) adopt(part);
-for (const type of ["pointerover", "focusout"]) document.addEventListener(type, () => setTimeout(() => deferred && !aiming() && patch()));
+document.addEventListener("pointerover", ({ pointerType }) => { touching = pointerType === "touch"; });
+document.addEventListener("pointerout", () => catchUp());
+document.addEventListener("focusout", () => catchUp());
 document.addEventListener("visibilitychange", listen);
 addEventListener("pagehide", () => stream?.close());
 setInterval(() => {
