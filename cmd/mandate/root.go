@@ -66,6 +66,7 @@ func (c *cli) commands() []section {
 			c.signerCommand(),
 		}},
 		{"Other", []*cobra.Command{
+			c.benchCommand(),
 			c.versionCommand(),
 		}},
 	}
@@ -137,6 +138,7 @@ func (c *cli) root() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&c.dataDir, "data", "", "the desk's data `folder` (default: MANDATE_DATA, or the user's data folder)")
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print results and errors as JSON, and never prompt")
+	profileFlag(root)
 	for _, section := range c.commands() {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
 		for _, command := range section.commands {
@@ -173,7 +175,7 @@ func (c *cli) prepare(command *cobra.Command) {
 				return err
 			}
 		}
-		return work(command, args)
+		return profiled(command, func() error { return work(command, args) })
 	}
 }
 
