@@ -12,6 +12,9 @@ import (
 	"github.com/mandate-desk/mandate/domain/desk"
 )
 
+// backtested is how many past requests a draft replays while the owner waits for its page.
+const backtested = 500
+
 // grantPage is the form for a new mandate or an amendment.
 type grantPage struct {
 	desk.Terms
@@ -174,7 +177,7 @@ func (ws *Workspace) draftGrant(v *visit) (err error) {
 	if err != nil {
 		return v.again(err, ws.showGrantForm)
 	}
-	backtest, err := ws.Desk.Backtest(desk.BacktestRequest{Terms: terms, Mandate: v.r.PathValue("id")})
+	backtest, err := ws.Desk.Backtest(desk.BacktestRequest{Terms: terms, Mandate: v.r.PathValue("id"), Limit: backtested})
 	if err != nil {
 		return v.again(err, ws.showGrantForm)
 	}
