@@ -67,6 +67,9 @@ var eventTypes = map[string]func() Event{
 	"step.finalized":      blank[StepFinalized],
 	"step.abandoned":      blank[StepAbandoned],
 	"step.replied":        blank[StepReplied],
+	"run.started":         blank[RunStarted],
+	"run.turn_recorded":   blank[TurnRecorded],
+	"run.ended":           blank[RunEnded],
 	"replies.dropped":     blank[RepliesDropped],
 	"step.stuck":          blank[StepStuck],
 }

@@ -32,6 +32,7 @@ var routes = []func(*api){
 	operationRoutes,
 	journalRoutes,
 	recordRoutes,
+	runRoutes,
 }
 
 // api is what the owner's routes are served from.

@@ -34,6 +34,12 @@ func (s *state) fold(seq uint64, at domain.Time, event domain.Event) error {
 		s.setToken(e.Agent, e.TokenHash)
 	case *domain.AgentRemoved:
 		s.setToken(e.Agent, domain.Hash{})
+	case *domain.RunStarted:
+		return s.foldRunStart(seq, e)
+	case *domain.TurnRecorded:
+		return s.foldTurn(seq, e)
+	case *domain.RunEnded:
+		return s.foldRunEnd(seq, e)
 	case *domain.RepliesDropped:
 		s.dropReplies(e.Before)
 	case *domain.ContactNamed:

@@ -39,6 +39,9 @@ const (
 	rowAccount       = 'W' // network, token → asset
 	rowWallet        = 'w' // network, token, position → a step or a balance
 	rowGrant         = 'G' // mandate, version → seq
+	rowRun           = 'j' // id → the seqs of its records
+	rowRunList       = 'J' // seq → id
+	rowRunOpen       = 'q' // hash of a goal → id, until it ends
 	rowOwners        = 'K' // seq of a record that set the owner keys
 )
 
@@ -49,6 +52,7 @@ var rowName = map[byte]string{
 	rowMandateList: "mandate index", rowMeter: "meter", rowSpend: "spend history", rowClaim: "duplicate index",
 	rowReply: "kept reply", rowOperation: "operation", rowOperationKey: "operation id", rowOperationOpen: "open operation",
 	rowByRequester: "requester index", rowByStatus: "status index", rowByReference: "reference index", rowByRecipient: "recipient index",
+	rowRun: "run", rowRunList: "run index", rowRunOpen: "open run",
 	rowAccount: "wallet asset", rowWallet: "wallet index", rowGrant: "grant index", rowOwners: "owner key index",
 }
 

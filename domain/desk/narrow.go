@@ -27,15 +27,18 @@ func (d *Desk) Revoke(ctx context.Context, id string) (Narrowed, error) {
 func (d *Desk) RemoveAgent(ctx context.Context, name string) (Narrowed, error) {
 	return d.narrow(ctx, func(t *Txn) error {
 		agent, err := t.agent(name)
-		if err != nil {
-			return err
+		if err == nil {
+			t.removeAgent(agent)
 		}
-		for _, mandate := range t.Standing(agent.Name) {
-			t.Record(&domain.MandateEnded{Mandate: mandate.ID, Agent: agent.Name, Reason: domain.MandateRevoked, Detail: "the agent was removed"})
-		}
-		t.Record(&domain.AgentRemoved{Agent: agent.Name})
-		return nil
+		return err
 	})
+}
+
+func (t *Txn) removeAgent(agent domain.Agent) {
+	for _, mandate := range t.Standing(agent.Name) {
+		t.Record(&domain.MandateEnded{Mandate: mandate.ID, Agent: agent.Name, Reason: domain.MandateRevoked, Detail: "the agent was removed"})
+	}
+	t.Record(&domain.AgentRemoved{Agent: agent.Name})
 }
 
 // Freeze holds back every agent. Plans that the signer has been asked about are cancelled; the

@@ -34,6 +34,7 @@ type Tx interface {
 // while events are emitted.
 type State interface {
 	domain.State
+	RunState
 	Agent(name string) (domain.Agent, bool)
 	Agents() []domain.Agent
 	// Standing lists the mandates that have not ended: an agent's, or everyone's for "".
