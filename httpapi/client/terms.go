@@ -8,13 +8,24 @@ import (
 	"github.com/mandate-desk/mandate/domain/desk"
 )
 
-// follows reports whether a drafted grant has the agent, the limits and the recipients that terms
-// spell out, which protects a caller that signs without looking. What terms leave to the desk is
+// follows reports whether a drafted grant has the agent, the limits, the recipients and the URLs that
+// terms spell out, which protects a caller that signs without looking. What terms leave to the desk is
 // not checked: times, gas budgets, defaults, and names from its address book.
 func follows(grant *domain.Grant, terms desk.Terms) bool {
 	return grant != nil && (terms.Agent == "" || same(grant.Agent, terms.Agent)) &&
 		grant.AskForOthers == same("ask", terms.NewRecipients) &&
-		slices.EqualFunc(grant.Allowances, terms.Assets, allowanceFollows) && recipientsFollow(grant.Recipients, terms.To)
+		slices.EqualFunc(grant.Allowances, terms.Assets, allowanceFollows) && recipientsFollow(grant.Recipients, terms.To) &&
+		urlsFollow(grant.URLs, terms.URLs)
+}
+
+func urlsFollow(prefixes, texts []string) bool {
+	asked := map[string]bool{}
+	for _, text := range texts {
+		if prefix, err := domain.ParseURLPrefix(text); err == nil {
+			asked[prefix] = true
+		}
+	}
+	return !slices.ContainsFunc(prefixes, func(prefix string) bool { return !asked[prefix] })
 }
 
 func same(a, b string) bool { return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b)) }
