@@ -41,6 +41,9 @@ type Config struct {
 	SignerSocket string
 
 	Webhooks []Webhook // by name
+
+	Model Model
+	Tools []Tool // by name
 }
 
 // LogValue keeps URLs and secrets out of structured logs.
@@ -100,6 +103,12 @@ func parse(text string) (*Config, error) {
 		return nil, err
 	}
 	if err := c.readNetworks(f.Networks); err != nil {
+		return nil, err
+	}
+	if c.Model, err = f.Model.model(); err != nil {
+		return nil, err
+	}
+	if c.Tools, err = readTools(f.Tools); err != nil {
 		return nil, err
 	}
 	if c.Webhooks, err = readWebhooks(f.Webhooks); err != nil {

@@ -21,6 +21,8 @@ type file struct {
 	Signer   signerTable             `toml:"signer"`
 	Limits   limitsTable             `toml:"limits"`
 	Networks map[string]networkTable `toml:"networks"`
+	Model    modelTable              `toml:"model"`
+	Tools    map[string]toolTable    `toml:"tools"`
 	Webhooks map[string]webhookTable `toml:"webhooks"`
 }
 
