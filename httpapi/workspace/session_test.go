@@ -143,8 +143,10 @@ func TestTheStreamTellsOfARequestAndEndsAtShutdown(t *testing.T) {
 	events := s.signIn(true).listen()
 	before := events.next()
 	s.Request("buyer", "invoice", "Supplier", "30")
-	if events.next() == before && events.next() == before { // one may have been a pulse
-		t.Fatalf("the stream stays at %s", before)
+	for pulses := 0; events.next() == before; pulses++ {
+		if pulses == 2 {
+			t.Fatalf("the stream stays at %s", before)
+		}
 	}
 	s.ws.Close()
 	_, err := io.ReadAll(events)

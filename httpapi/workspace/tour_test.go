@@ -216,7 +216,7 @@ func TestAStuckStepSaysWhyAndCanBeCancelled(t *testing.T) {
 	b := serve(t, d.Desk).browse(t)
 	b.see("1 step stuck")
 	b.press(string(key))
-	b.see("Needs attention", "Waiting for", "it cannot be paid twice")
+	b.see("Needs attention", "Waiting:", "it cannot be paid twice")
 	b.audit("operation-stuck")
 	b.press("Cancel what is unpaid")
 	b.see("may still be paid", "Cancelled by owner")
