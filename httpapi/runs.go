@@ -17,9 +17,8 @@ type runPath struct {
 }
 
 type turnInput struct {
-	ID     string `path:"id"`
-	Number int    `path:"number"`
-	Body   domain.Turn
+	ID   string `path:"id"`
+	Body desk.RunTurn
 }
 
 type endingInput struct {
@@ -43,8 +42,8 @@ func runRoutes(a *api) {
 	route(a, "POST /runs/{id}/resume", "resumeRun", "Read an open run, and replace its agent's token", func(_ context.Context, in *runPath) (desk.RunCheckpoint, error) {
 		return a.Desk.ResumeRun(in.ID)
 	})
-	route(a, "PUT /runs/{id}/turns/{number}", "recordTurn", "Record a model's turn", func(_ context.Context, in *turnInput) (none, error) {
-		return none{}, a.Desk.RecordTurn(in.ID, in.Number, in.Body)
+	route(a, "POST /runs/{id}/turns", "recordTurn", "Record a model's turn", func(_ context.Context, in *turnInput) (none, error) {
+		return none{}, a.Desk.RecordTurn(in.ID, in.Body)
 	})
 	route(a, "POST /runs/{id}/end", "endRun", "Check a run's report, end the run and remove its agent", func(ctx context.Context, in *endingInput) (desk.RunView, error) {
 		return a.Desk.EndRun(ctx, in.ID, in.Body)

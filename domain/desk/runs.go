@@ -123,8 +123,21 @@ func (d *Desk) ResumeRun(id string) (checkpoint RunCheckpoint, err error) {
 	return checkpoint, err
 }
 
-// RecordTurn journals a run's next turn, counted from 1. A repeat changes nothing.
-func (d *Desk) RecordTurn(id string, number int, turn domain.Turn) error {
+// RunTurn is a model's turn on its way to the journal.
+type RunTurn struct {
+	Number    int         `json:"number" doc:"From 1"`
+	Turn      domain.Turn `json:"turn"`
+	TokenHash domain.Hash `json:"tokenHash" doc:"SHA-256 of the agent's token, which shows that no other runner has taken over"`
+}
+
+// Next wraps a turn for RecordTurn.
+func (c *RunCheckpoint) Next(number int, turn domain.Turn) RunTurn {
+	return RunTurn{number, turn, domain.HashToken(c.Token)}
+}
+
+// RecordTurn journals a run's next turn. A repeat changes nothing.
+func (d *Desk) RecordTurn(id string, next RunTurn) error {
+	number, turn := next.Number, next.Turn
 	if err := turn.Validate(); err != nil {
 		return err
 	}
@@ -133,13 +146,16 @@ func (d *Desk) RecordTurn(id string, number int, turn domain.Turn) error {
 	}
 	return d.Update(domain.Owner, func(t *Txn) error {
 		run, err := t.openRun(id)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
+		}
+		switch agent, _ := t.Agent(run.ID); {
+		case agent.Removed || agent.TokenHash != next.TokenHash:
+			return domain.Errorf(domain.WrongState, "another runner has taken over %s, or its agent was removed", run.ID)
 		case number == len(run.Turns)+1:
 			t.Record(&domain.TurnRecorded{Run: run.ID, Number: number, Turn: turn})
 		case number > len(run.Turns) || !reflect.DeepEqual(recorded[*domain.TurnRecorded](t, run.Turns[number-1]).Turn, turn):
-			return domain.Errorf(domain.IDConflict, "turn %d is not the next of %s: another `mandate run` may have taken it over", number, run.ID)
+			return domain.Errorf(domain.IDConflict, "turn %d is not the next of %s", number, run.ID)
 		}
 		return nil
 	})

@@ -28,11 +28,11 @@ func TestARunOutlivesARestartAndTakesItsTurnsInOrder(t *testing.T) {
 	refused(domain.IDConflict, err)
 
 	first := domain.Turn{Text: "one"}
-	d.Must(d.RecordTurn(run.ID, 1, first))
-	d.Must(d.RecordTurn(run.ID, 1, first))
-	refused(domain.IDConflict, d.RecordTurn(run.ID, 1, domain.Turn{Text: "another"}))
-	refused(domain.IDConflict, d.RecordTurn(run.ID, 3, first))
-	refused(domain.LimitExceeded, d.RecordTurn(run.ID, 2, domain.Turn{Text: strings.Repeat("x", domain.MaxTurnBytes)}))
+	d.Must(d.RecordTurn(run.ID, run.Next(1, first)))
+	d.Must(d.RecordTurn(run.ID, run.Next(1, first)))
+	refused(domain.IDConflict, d.RecordTurn(run.ID, run.Next(1, domain.Turn{Text: "another"})))
+	refused(domain.IDConflict, d.RecordTurn(run.ID, run.Next(3, first)))
+	refused(domain.LimitExceeded, d.RecordTurn(run.ID, run.Next(2, domain.Turn{Text: strings.Repeat("x", domain.MaxTurnBytes)})))
 
 	d.Restart()
 	resumed, err := d.ResumeRun(run.ID)
@@ -40,6 +40,8 @@ func TestARunOutlivesARestartAndTakesItsTurnsInOrder(t *testing.T) {
 	if _, works := d.Authenticate(run.Token); works || len(resumed.Turns) != 1 || resumed.Turns[0].Text != "one" {
 		t.Errorf("the old token works: %v; resumed as %+v", works, resumed)
 	}
+	refused(domain.WrongState, d.RecordTurn(run.ID, run.Next(2, first)))
+	d.Must(d.RecordTurn(run.ID, resumed.Next(2, first)))
 
 	claim := &domain.Report{Facts: []domain.Finding{{Statement: "So it is", Receipt: "call-1-1", Quote: "so", Verified: true}}}
 	view, err := d.EndRun(t.Context(), run.ID, desk.RunEnding{Status: domain.RunCompleted, Report: claim})
@@ -50,7 +52,7 @@ func TestARunOutlivesARestartAndTakesItsTurnsInOrder(t *testing.T) {
 	if again, err := d.EndRun(t.Context(), run.ID, desk.RunEnding{Status: domain.RunFailed}); err != nil || again.Status != domain.RunCompleted {
 		t.Errorf("ended again: %+v, %v", again, err)
 	}
-	refused(domain.WrongState, d.RecordTurn(run.ID, 2, first))
+	refused(domain.WrongState, d.RecordTurn(run.ID, resumed.Next(3, first)))
 	_, err = d.StartRun(runPlan("Find it"))
 	d.Must(err)
 	d.CheckReplay()

@@ -35,9 +35,9 @@ func (c *Client) ResumeRun(ctx context.Context, id string) (desk.RunCheckpoint, 
 	return Call[desk.RunCheckpoint](ctx, c, http.MethodPost, "/runs/"+segment(id)+"/resume", nil)
 }
 
-// RecordTurn journals a run's next turn, counted from 1.
-func (c *Client) RecordTurn(ctx context.Context, id string, number int, turn domain.Turn) error {
-	_, err := Call[struct{}](ctx, c, http.MethodPut, "/runs/"+segment(id)+"/turns/"+strconv.Itoa(number), turn)
+// RecordTurn journals a run's next turn.
+func (c *Client) RecordTurn(ctx context.Context, id string, turn desk.RunTurn) error {
+	_, err := Call[struct{}](ctx, c, http.MethodPost, "/runs/"+segment(id)+"/turns", turn)
 	return err
 }
 
