@@ -6,6 +6,8 @@ type Question struct {
 	Sender  Address
 	Assets  []Asset // whose balances are wanted; a chain always adds its coin
 	Calls   []Call  // to simulate, each by itself
+	// Vouchers says that one will be signed, so the assets' pinned EIP-712 domains must hold.
+	Vouchers bool
 }
 
 // Facts answer a Question. They are journalled with the decision that rested on them.
@@ -55,7 +57,7 @@ func (f *Facts) Trial(i int) Trial {
 
 // Question asks for the balances that a plan needs and, with trials, for a simulation of every step.
 func (p *Plan) Question(trials bool) *Question {
-	question := &Question{Network: p.Network(), Sender: p.Steps[0].Sender}
+	question := &Question{Network: p.Network(), Sender: p.Steps[0].Sender, Vouchers: p.Steps[0].Rail == RailX402}
 	for _, total := range p.Totals() {
 		question.Assets = append(question.Assets, total.Asset)
 	}

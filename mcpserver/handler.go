@@ -25,8 +25,12 @@ import (
 func Handler(d *desk.Desk, version string) http.Handler {
 	h := &handler{desk: d}
 	h.serving, h.stop = context.WithCancel(context.Background())
+	offered := tools()
+	if d.Shop != nil {
+		offered = append(offered, purchaseTools()...)
+	}
 	// The transport logs only clients' mistakes, with which a looping agent could fill the disk.
-	h.transport = server.NewStreamableHTTPServer(newServer(version, answer),
+	h.transport = server.NewStreamableHTTPServer(newServer(version, offered, answer),
 		server.WithStateLess(true), server.WithStreamableHTTPLogger(slog.New(slog.DiscardHandler)))
 	return h
 }

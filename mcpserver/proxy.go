@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mandate-desk/mandate/domain"
@@ -25,14 +27,14 @@ const (
 )
 
 // Proxy serves MCP on in and out until in or ctx ends, and passes each tool call to the desk.
-// It lists the tools by itself. Hosts hide a server's log and seldom restart it, so a desk that is
+// Hosts hide a server's log and seldom restart it, so a desk that is
 // down or a setting that is wrong does not stop it: each call's answer names the cause.
 func Proxy(ctx context.Context, env Environment, version string, in io.Reader, out io.Writer, log *slog.Logger) error {
 	client, unusable := connect(env)
 	if unusable != nil {
 		log.Error("every tool call will be refused", "cause", unusable)
 	}
-	stdio := server.NewStdioServer(newServer(version, func(ctx context.Context, t *tool, arguments json.RawMessage) (json.RawMessage, error) {
+	stdio := server.NewStdioServer(newServer(version, append(tools(), purchaseTools()...), func(ctx context.Context, t *tool, arguments json.RawMessage) (json.RawMessage, error) {
 		if unusable != nil {
 			return nil, unusable
 		}
@@ -43,13 +45,30 @@ func Proxy(ctx context.Context, env Environment, version string, in io.Reader, o
 			err = fmt.Errorf("%s was refused: %w", TokenVariable, err)
 		}
 		return result, err
-	}))
+	}, server.WithHooks(listAsDesk(client))))
 	server.WithWorkerPoolSize(proxyCalls)(stdio)
 	stdio.SetErrorLogger(slog.NewLogLogger(log.Handler(), slog.LevelError))
 	if err := stdio.Listen(ctx, in, out); !errors.Is(err, context.Canceled) {
 		return err
 	}
 	return nil
+}
+
+// listAsDesk leaves out the tools that the desk lacks. While it cannot be asked, all are listed,
+// since some hosts never ask again.
+func listAsDesk(client *agent.Client) *server.Hooks {
+	hooks := &server.Hooks{}
+	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
+		if client == nil {
+			return
+		}
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lingering)
+		defer cancel()
+		if names, err := client.Tools(ctx); err == nil {
+			result.Tools = slices.DeleteFunc(slices.Clone(result.Tools), func(t mcp.Tool) bool { return !slices.Contains(names, t.Name) })
+		}
+	})
+	return hooks
 }
 
 // linger gives a call a moment more after its context ends, as it does when the input closes, so

@@ -85,6 +85,10 @@ func TestTheProxyListsToolsWhileTheDeskIsDownAndReconnects(t *testing.T) {
 	}))
 	defer flaky.Close()
 	h := startProxy(t, flaky.URL+"/mcp/", " "+s.token+"\n")
+	if listed := h.ask(listTools); !bytes.Contains(listed, []byte(`"name":"plan_transfers"`)) || !bytes.Contains(listed, []byte(`"name":"pay_url"`)) {
+		t.Errorf("without a desk, the proxy lists only %s", listed)
+	}
+	up.Store(true)
 	if got, want := h.ask(listTools), s.rpc(listTools); !bytes.Equal(got, want) {
 		t.Errorf("the proxy lists %s\nand the desk %s", got, want)
 	}

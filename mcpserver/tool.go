@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -21,6 +22,13 @@ type caller struct {
 	// connected ends when the client has gone, and serving when the server shuts down. They only
 	// end waits: a command runs to its end, so that a retry finds it done.
 	connected, serving context.Context
+}
+
+// waiting returns a context for a wait, which also ends when the client goes or the server stops.
+func (c *caller) waiting(most time.Duration) (context.Context, func()) {
+	ctx, cancel := context.WithTimeout(c.connected, most)
+	stop := context.AfterFunc(c.serving, cancel)
+	return ctx, func() { stop(); cancel() }
 }
 
 // effect is what a tool may do, which hosts use to decide when to ask their user.
@@ -65,9 +73,9 @@ func define[A, R any](name, title string, does effect, description string, run f
 }
 
 // newServer offers the tools, and has answer produce each call's JSON.
-func newServer(version string, answer func(context.Context, *tool, json.RawMessage) (json.RawMessage, error)) *server.MCPServer {
-	s := server.NewMCPServer("mandate", version, server.WithToolCapabilities(false), server.WithInstructions(instructions))
-	for _, t := range tools() {
+func newServer(version string, tools []tool, answer func(context.Context, *tool, json.RawMessage) (json.RawMessage, error), options ...server.ServerOption) *server.MCPServer {
+	s := server.NewMCPServer("mandate", version, append(options, server.WithToolCapabilities(false), server.WithInstructions(instructions))...)
+	for _, t := range tools {
 		s.AddTool(t.Tool, func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			body, err := answer(ctx, &t, request.Params.RawArguments)
 			if err != nil {

@@ -21,7 +21,7 @@ Statuses:
 - denied, rejected, cancelled, expired, failed: nothing was paid, and nothing can be.
 A denial is the owner's rule: report it, and do not split or disguise a payment to get round it.`
 
-// tools is the whole tool set. It depends on no mandate, because some clients never list it again.
+// tools are those of every desk. The list depends on no mandate, because some clients never list it again.
 func tools() []tool {
 	return []tool{
 		define("get_context", "See what may be spent", reads,
@@ -143,9 +143,8 @@ func getReceipt(_ context.Context, c *caller, a receiptArguments) (desk.Receipt,
 	case wait == 0:
 		return c.desk.Receipt(c.agent, key)
 	}
-	ctx, cancel := context.WithTimeout(c.connected, wait)
-	defer cancel()
-	defer context.AfterFunc(c.serving, cancel)()
+	ctx, done := c.waiting(wait)
+	defer done()
 	return c.desk.Await(ctx, c.agent, key)
 }
 

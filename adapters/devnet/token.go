@@ -24,6 +24,7 @@ var (
 )
 
 // USDC is the address, the same on every devnet, of a six-decimal test token that anyone may mint.
+// It is a stand-in for Circle's, and takes EIP-3009 authorizations in the domain "USDC", version "2".
 var USDC = crypto.CreateAddress(faucetAddress, 0)
 
 // Quirk is a set of ways in which an odd token departs from ERC-20. Combine them with |.

@@ -84,7 +84,7 @@ type TokenHealth struct {
 	Problem string       `json:"problem,omitempty"`
 }
 
-// CheckTokens checks the code and decimals of every configured token. It fails if the sources do not agree.
+// CheckTokens checks the code, decimals and any pinned EIP-712 domain of every configured token. It fails if the sources do not agree.
 func (r *Rail) CheckTokens(ctx context.Context) ([]TokenHealth, error) {
 	return atHead(ctx, r, func(h *head) (healths []TokenHealth, _ error) {
 		for _, asset := range r.network.Assets {
@@ -92,7 +92,11 @@ func (r *Rail) CheckTokens(ctx context.Context) ([]TokenHealth, error) {
 				continue
 			}
 			health := TokenHealth{Asset: asset}
-			if err := r.checkToken(ctx, asset, h.Hash); err != nil {
+			err := r.checkToken(ctx, asset, h.Hash)
+			if err == nil {
+				err = r.checkDomain(ctx, asset, h.Hash, true)
+			}
+			if err != nil {
 				if domain.AsError(err).Code != domain.InvalidInput {
 					return nil, err
 				}

@@ -8,7 +8,7 @@ import (
 	"github.com/mandate-desk/mandate/domain"
 )
 
-// sharedBlock is how many of our transactions make it worth fetching all of a block's receipts.
+// sharedBlock is how many of our transactions make it worth fetching the whole block.
 const sharedBlock = 4
 
 var errElsewhere = troublef(domain.Behind, "places it in another block")
@@ -84,40 +84,68 @@ func (l *look) find(ctx context.Context, hash domain.Hash) (*vouched, error) {
 	return b, nil
 }
 
-// shareReceipts fetches several receipts of one block in one call. Whatever it does not settle,
-// as where a source lacks the method, is later asked for singly.
+// share fetches the receipts and contents of several transactions of one block in two calls. Whatever
+// they do not settle, as where a source lacks a method, is later asked for singly.
+func (l *look) share(ctx context.Context, b *block, hashes []domain.Hash) {
+	l.shareReceipts(ctx, b, hashes)
+	shareList(ctx, l.Rail, b, hashes, l.contents, contentTopic,
+		func(ctx context.Context, s *source) ([]json.RawMessage, error) {
+			full, err := read[struct{ Transactions []json.RawMessage }](ctx, s, "eth_getBlockByNumber", count(b.Number), true)
+			return full.Transactions, err
+		},
+		func(hash domain.Hash, t *transaction) bool { return t.Hash == hash && t.BlockHash == b.Hash })
+}
+
 func (l *look) shareReceipts(ctx context.Context, b *block, hashes []domain.Hash) {
-	hashes = slices.DeleteFunc(hashes, func(hash domain.Hash) bool { return l.receipts.Contains(key(hash, b.Hash)) })
+	shareList(ctx, l.Rail, b, hashes, l.receipts, receiptTopic,
+		func(ctx context.Context, s *source) ([]json.RawMessage, error) {
+			return read[[]json.RawMessage](ctx, s, "eth_getBlockReceipts", b.Hash)
+		},
+		func(hash domain.Hash, r *receipt) bool {
+			return r.Hash == hash && r.Block == b.Number && r.BlockHash == b.Hash
+		})
+}
+
+// shareList asks each source for a list with one item for each of a block's transactions, and
+// remembers those of ours on which they agree. Other people's items are never decoded.
+func shareList[T any](ctx context.Context, r *Rail, b *block, hashes []domain.Hash, known *memo[T], about func(domain.Hash) topic[T],
+	fetch func(context.Context, *source) ([]json.RawMessage, error), belongs func(domain.Hash, T) bool,
+) {
+	hashes = slices.DeleteFunc(slices.Clone(hashes), func(hash domain.Hash) bool { return known.Contains(key(hash, b.Hash)) })
 	if len(hashes) < sharedBlock {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, adviceTimeout)
 	defer cancel()
-	lists := gather(ctx, l.Rail, func(ctx context.Context, s *source) ([]json.RawMessage, error) {
-		list, err := read[[]json.RawMessage](ctx, s, "eth_getBlockReceipts", b.Hash)
+	lists := gather(ctx, r, func(ctx context.Context, s *source) ([]json.RawMessage, error) {
+		list, err := fetch(ctx, s)
 		if err == nil && len(list) != len(b.Transactions) {
 			err = errMalformed
 		}
 		return list, err
 	}, twoAnswered)
 	for _, hash := range hashes {
-		answers := make([]answer[*receipt], len(lists))
+		answers := make([]answer[T], len(lists))
 		for i, list := range lists {
-			a := answer[*receipt]{source: list.source, err: list.err}
+			a := answer[T]{source: list.source, err: list.err}
 			if a.err == nil {
-				a.value, a.err = decodeResult[*receipt](list.value[slices.Index(b.Transactions, hash)])
+				a.value, a.err = decodeResult[T](list.value[slices.Index(b.Transactions, hash)])
 			}
 			answers[i] = a
 		}
-		if v, err := receiptTopic(hash).tally(answers); err == nil && v.value.Hash == hash && v.value.Block == b.Number && v.value.BlockHash == b.Hash {
-			l.receipts.Add(key(hash, b.Hash), v.value)
+		if v, err := about(hash).tally(answers); err == nil && belongs(hash, v.value) {
+			known.Add(key(hash, b.Hash), v.value)
 		}
 	}
 }
 
-// describe reports a transaction that a canonical block lists.
-func (l *look) describe(ctx context.Context, hash domain.Hash, b *vouched) (domain.Sighting, error) {
-	found, err := l.receipts.get(ctx, key(hash, b.Hash), func(ctx context.Context) (*receipt, error) {
+func contentTopic(hash domain.Hash) topic[*transaction] {
+	return topic[*transaction]{name: "transaction " + hash.Short(), equal: (*transaction).equal}
+}
+
+// receiptIn is the agreed receipt of a transaction that a canonical block lists.
+func (l *look) receiptIn(ctx context.Context, hash domain.Hash, b *vouched) (*receipt, error) {
+	return l.receipts.get(ctx, key(hash, b.Hash), func(ctx context.Context) (*receipt, error) {
 		return receiptTopic(hash).agree(ctx, l.Rail, func(ctx context.Context, s *source) (*receipt, error) {
 			found, err := s.receipt(ctx, hash)
 			if err == nil && (found.BlockHash != b.Hash || found.Block != b.Number) {
@@ -126,12 +154,16 @@ func (l *look) describe(ctx context.Context, hash domain.Hash, b *vouched) (doma
 			return found, err
 		})
 	})
+}
+
+// describe reports a transaction that a canonical block lists.
+func (l *look) describe(ctx context.Context, hash domain.Hash, b *vouched) (domain.Sighting, error) {
+	found, err := l.receiptIn(ctx, hash, b)
 	if err != nil {
 		return domain.Sighting{}, err
 	}
 	content, err := l.contents.get(ctx, key(hash, b.Hash), func(ctx context.Context) (*transaction, error) {
-		about := topic[*transaction]{name: "transaction " + hash.Short(), equal: (*transaction).equal}
-		return about.agree(ctx, l.Rail, func(ctx context.Context, s *source) (*transaction, error) {
+		return contentTopic(hash).agree(ctx, l.Rail, func(ctx context.Context, s *source) (*transaction, error) {
 			content, err := read[*transaction](ctx, s, "eth_getTransactionByHash", hash)
 			if err == nil && (content.Hash != hash || content.BlockHash != b.Hash) {
 				err = errElsewhere

@@ -42,25 +42,43 @@ func (s *search) survey(ctx context.Context, watches []domain.Watch) *domain.Sur
 		}
 		return survey
 	}
+	var (
+		places []int
+		sent   []domain.Watch
+	)
+	for i, w := range watches {
+		if w.Step.Rail != domain.RailX402 {
+			places, sent = append(places, i), append(sent, w)
+		}
+	}
+	for n, seen := range s.sightTransactions(ctx, sent) {
+		survey.Sightings[places[n]] = seen
+	}
+	s.sightVouchers(ctx, watches, survey.Sightings)
+	return survey
+}
+
+func (s *search) sightTransactions(ctx context.Context, watches []domain.Watch) []domain.Sighting {
+	sightings := make([]domain.Sighting, len(watches))
 	s.scout(ctx, watches)
 	each(len(watches), func(i int) {
 		seen, err := s.sight(ctx, watches[i])
 		if err != nil {
 			seen = s.troubled(err)
 		}
-		survey.Sightings[i] = seen
+		sightings[i] = seen
 	})
 	if s.skipReceived {
-		return survey
+		return sightings
 	}
 	advice, cancel := context.WithTimeout(ctx, adviceTimeout)
 	defer cancel()
 	each(len(watches), func(i int) {
-		if seen := survey.Sightings[i]; seen.Mined != nil && advice.Err() == nil {
+		if seen := sightings[i]; seen.Mined != nil && advice.Err() == nil {
 			seen.Mined.Received = s.received(advice, watches[i], seen.Inclusion)
 		}
 	})
-	return survey
+	return sightings
 }
 
 func each(n int, work func(i int)) {
@@ -103,7 +121,7 @@ func (s *search) scout(ctx context.Context, watches []domain.Watch) {
 			}
 			return found
 		})
-		if s.shareReceipts(ctx, b.block, held); len(open) < 2 {
+		if s.share(ctx, b.block, held); len(open) < 2 {
 			return
 		}
 		var err error

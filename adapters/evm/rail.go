@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -57,6 +58,7 @@ type Rail struct {
 	finalized  atomic.Pointer[vouched]
 	disputes   disputes
 	lineage    atomic.Pointer[lineage]
+	trails     sync.Map // trailKey → *trail
 
 	amounts     *memo[domain.Amount]
 	outcomes    *memo[outcome]

@@ -24,6 +24,11 @@ func (r *Rail) factsAt(ctx context.Context, question *domain.Question, b *block)
 		if err := r.checkToken(ctx, asset, b.Hash); err != nil {
 			return nil, err
 		}
+		if question.Vouchers {
+			if err := r.checkDomain(ctx, asset, b.Hash, false); err != nil {
+				return nil, err
+			}
+		}
 		if !slices.ContainsFunc(assets, func(other domain.Asset) bool { return other.Address == asset.Address }) {
 			assets, facts.Balances = append(assets, asset), append(facts.Balances, domain.Balance{Token: asset.Address})
 		}

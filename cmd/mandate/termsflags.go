@@ -18,6 +18,7 @@ type termsFlags struct {
 	assets, perTransfer, total, autoApprove           []string
 	windows, autoWindows, gasBudgets                  []string
 	to, addTo, removeTo, removeAssets                 []string
+	purchases                                         purchaseFlags
 }
 
 // register adds the flags that grant and amend share.
@@ -37,6 +38,7 @@ func (f *termsFlags) register(command *cobra.Command) {
 	flags.StringArrayVar(&f.autoApprove, "auto-approve", nil, "plans up to this `amount` need no approval")
 	flags.StringArrayVar(&f.autoWindows, "auto-approve-window", nil, "a `limit` such as 24h=20 on what leaves without approval; repeatable")
 	flags.StringArrayVar(&f.gasBudgets, "gas-budget", nil, "[NETWORK=]`AMOUNT` of the network's coin for fees (default: "+desk.DefaultGasBudget+"); repeatable")
+	f.purchases.register(command)
 }
 
 // registerEdits adds the flags that only make sense on an existing mandate.
@@ -44,6 +46,7 @@ func (f *termsFlags) registerEdits(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.addTo, "add-to", nil, "add a `recipient`; repeatable")
 	command.Flags().StringArrayVar(&f.removeTo, "remove-to", nil, "remove a `recipient`, by name or address; repeatable")
 	command.Flags().StringArrayVar(&f.removeAssets, "remove-asset", nil, "remove an asset, by `SYMBOL`[@NETWORK]; repeatable")
+	f.purchases.registerEdits(command)
 }
 
 // takeRecipients lets further addresses follow one --to, and returns the other arguments.
@@ -66,6 +69,9 @@ func (f *termsFlags) apply(terms *desk.Terms) error {
 		return err
 	}
 	if err := f.applyLimits(terms.Assets); err != nil {
+		return err
+	}
+	if err := f.purchases.apply(terms); err != nil {
 		return err
 	}
 	f.applyGasBudgets(terms)

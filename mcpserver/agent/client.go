@@ -99,7 +99,7 @@ type reply[R any] struct {
 
 func call[R any](ctx context.Context, c *Client, tool string, arguments []byte) (R, error) {
 	var none R
-	status, body, err := c.post(ctx, tool, arguments)
+	status, body, err := c.post(ctx, mcp.MethodToolsCall, tool, arguments)
 	if err != nil {
 		return none, c.unavailable("did not answer (" + causeOf(err) + ")")
 	}
@@ -110,11 +110,29 @@ func call[R any](ctx context.Context, c *Client, tool string, arguments []byte) 
 	return none, c.refusal(status, body)
 }
 
-func (c *Client) post(ctx context.Context, tool string, arguments []byte) (status int, body []byte, err error) {
+// Tools lists the names of the desk's tools.
+func (c *Client) Tools(ctx context.Context) (names []string, err error) {
+	status, body, err := c.post(ctx, mcp.MethodToolsList, "", nil)
+	if err != nil {
+		return nil, c.unavailable("did not answer (" + causeOf(err) + ")")
+	}
+	var answer struct {
+		Result struct{ Tools []struct{ Name string } }
+	}
+	if json.Unmarshal(body, &answer) != nil || len(answer.Result.Tools) == 0 {
+		return nil, c.refusal(status, body)
+	}
+	for _, tool := range answer.Result.Tools {
+		names = append(names, tool.Name)
+	}
+	return names, nil
+}
+
+func (c *Client) post(ctx context.Context, method mcp.MCPMethod, tool string, arguments []byte) (status int, body []byte, err error) {
 	if len(arguments) == 0 {
 		arguments = []byte("{}")
 	}
-	message := append(make([]byte, 0, 256+len(arguments)), `{"jsonrpc":"2.0","method":"tools/call","id":`...)
+	message := append(make([]byte, 0, 256+len(arguments)), `{"jsonrpc":"2.0","method":"`+method+`","id":`...)
 	message = strconv.AppendInt(message, c.calls.Add(1), 10)
 	message = strconv.AppendQuote(append(message, `,"params":{"_meta":`+meta+`,"name":`...), tool)
 	message = append(append(append(message, `,"arguments":`...), arguments...), "}}"...)
@@ -124,7 +142,7 @@ func (c *Client) post(ctx context.Context, tool string, arguments []byte) (statu
 	}
 	request.Header = http.Header{
 		"Authorization": {c.authorization}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
-		mcp.HeaderProtocolVersion: {mcp.ProtocolVersion20260728}, mcp.HeaderMethod: {string(mcp.MethodToolsCall)}, mcp.HeaderName: {tool},
+		mcp.HeaderProtocolVersion: {mcp.ProtocolVersion20260728}, mcp.HeaderMethod: {string(method)}, mcp.HeaderName: {tool},
 		// Every tool is safe to repeat. This key, which is not sent, lets net/http retry on a stale connection.
 		"Idempotency-Key": nil,
 	}

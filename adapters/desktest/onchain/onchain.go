@@ -23,6 +23,7 @@ import (
 	"github.com/mandate-desk/mandate/adapters/evm"
 	"github.com/mandate-desk/mandate/adapters/ownerkey"
 	"github.com/mandate-desk/mandate/adapters/signer"
+	"github.com/mandate-desk/mandate/adapters/x402"
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
 )
@@ -53,7 +54,7 @@ func must[T any](value T, err error) T {
 }
 
 // New starts the chain, the signer and the desk, which keeps the real time.
-func New(tb testing.TB) *Desk {
+func New(tb testing.TB, adjust ...func(*desk.Config)) *Desk {
 	tb.Helper()
 	// A test's own folder can be too long a path for a socket.
 	d := &Desk{tb: tb, Dir: must(os.MkdirTemp("", "desk")), Chain: must(devnet.Start(devnet.Options{FinalityDepth: 3}))}
@@ -66,7 +67,7 @@ confirmations = 1
 poll = "10ms"
 patience = "200ms"
 assets.ETH = { decimals = 18 }
-assets.USDC = { address = "%s", decimals = 6 }
+assets.USDC = { address = "%s", decimals = 6, eip712_name = "USDC", eip712_version = "2" }
 assets.ODD = { address = "%s", decimals = 6 }
 `, d.Chain.ChainID(), d.Chain.URLs()[0], d.Chain.URLs()[1], devnet.USDC, d.Odd)
 	if err := os.WriteFile(filepath.Join(d.Dir, config.FileName), []byte(text), 0o600); err != nil {
@@ -80,10 +81,11 @@ assets.ODD = { address = "%s", decimals = 6 }
 	d.serve(c, build)
 	link := signer.NewClient(c.SignerDir, c.SignerSocket)
 	d.Rail = must(evm.New(c.Networks[0]))
-	tb.Cleanup(func() { link.Disconnect(); d.Rail.Close() })
-	d.Desk = desktest.New(tb, func(c *desk.Config) {
-		c.Rails, c.Opening, c.Signer, c.Clock, c.Build = []desk.Rail{d.Rail}, nil, link, driver.Now, build
-	})
+	shop := must(x402.NewShop(x402.Config{ReplyBytes: c.Limits.ReplyBytes, OffLimits: d.Chain.URLs()}))
+	tb.Cleanup(func() { link.Disconnect(); d.Rail.Close(); shop.Close() })
+	d.Desk = desktest.New(tb, append([]func(*desk.Config){func(c *desk.Config) {
+		c.Rails, c.Opening, c.Signer, c.Shop, c.Clock, c.Build = []desk.Rail{d.Rail}, nil, link, shop, driver.Now, build
+	}}, adjust...)...)
 	d.Must(d.Forward(tb.Context()))
 	d.Agent("buyer")
 	d.Must(d.Chain.Fund(d.Wallet, devnet.Ether(10)))

@@ -79,7 +79,7 @@ func Start(options Options) (_ *App, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := a.openDesk(doors.browserURL); err != nil {
+	if err := a.openDesk(doors); err != nil {
 		return nil, err
 	}
 	a.work()
@@ -129,7 +129,7 @@ func (a *App) openStore() (err error) {
 	return err
 }
 
-func (a *App) openDesk(browserURL string) error {
+func (a *App) openDesk(d doors) error {
 	build, err := driver.Build()
 	if err != nil {
 		return err
@@ -148,14 +148,18 @@ func (a *App) openDesk(browserURL string) error {
 		a.onClose(func() error { rail.Close(); return nil })
 		a.chains, rails = append(a.chains, rail), append(rails, rail)
 	}
+	shop, err := a.openShop(d)
+	if err != nil {
+		return err
+	}
 	a.signer = signer.NewClient(a.config.SignerDir, a.config.SignerSocket)
 	a.onClose(func() error { a.signer.Disconnect(); return nil })
 	a.desk = desk.Open(desk.Config{
-		Books: books, Rails: rails, Signer: a.signer, Opening: a.config.Synthetic,
+		Books: books, Rails: rails, Signer: a.signer, Shop: shop, Opening: a.config.Synthetic,
 		Verifier: desk.Verifier{Proof: verification.Proof, Postcheck: verification.Postcheck},
 		Random:   driver.Random, Build: build, Limits: a.config.Limits, Wake: a.driver.Wake, Spawn: a.driver.Spawn,
 		Room:         driver.Room(a.DataDir, a.journal.Trouble, a.config.Limits.FreeDiskBytes),
-		WorkspaceURL: cmp.Or(a.config.PublicURL, browserURL),
+		WorkspaceURL: cmp.Or(a.config.PublicURL, d.browserURL),
 	})
 	return nil
 }
