@@ -29,6 +29,9 @@ func Handler(d *desk.Desk, version string) http.Handler {
 	if d.Shop != nil {
 		offered = append(offered, purchaseTools()...)
 	}
+	if d.Directory != nil {
+		offered = append(offered, directoryTool())
+	}
 	// The transport logs only clients' mistakes, with which a looping agent could fill the disk.
 	h.transport = server.NewStreamableHTTPServer(newServer(version, offered, answer),
 		server.WithStateLess(true), server.WithStreamableHTTPLogger(slog.New(slog.DiscardHandler)))

@@ -42,6 +42,8 @@ type Config struct {
 
 	Webhooks []Webhook // by name
 
+	Registries []Registry // by network; only those with a subgraph
+
 	Model Model
 	Tools []Tool // by name
 }
@@ -109,6 +111,9 @@ func parse(text string) (*Config, error) {
 		return nil, err
 	}
 	if c.Tools, err = readTools(f.Tools); err != nil {
+		return nil, err
+	}
+	if err := c.readRegistries(f.Reputation); err != nil {
 		return nil, err
 	}
 	if c.Webhooks, err = readWebhooks(f.Webhooks); err != nil {

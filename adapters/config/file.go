@@ -24,6 +24,8 @@ type file struct {
 	Model    modelTable              `toml:"model"`
 	Tools    map[string]toolTable    `toml:"tools"`
 	Webhooks map[string]webhookTable `toml:"webhooks"`
+
+	Reputation map[string]registryTable `toml:"reputation"`
 }
 
 type signerTable struct {

@@ -24,6 +24,8 @@ type Config struct {
 	Random   Random
 	Build    domain.Hash // of the running executable
 	Limits   domain.Limits
+	// Directory is nil on a desk that has none configured.
+	Directory Directory
 	// Opening is what each synthetic asset starts with, the first time that it is configured.
 	Opening []domain.Sum
 	// Room refuses when there is no space for new requests. It must answer at once.

@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import solc from "solc";
 
-const names = ["TestUSDC", "OddToken"];
+const names = ["TestUSDC", "OddToken", "StandInRegistry"];
 
 const input = {
   language: "Solidity",

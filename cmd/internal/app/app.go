@@ -154,8 +154,9 @@ func (a *App) openDesk(d doors) error {
 	}
 	a.signer = signer.NewClient(a.config.SignerDir, a.config.SignerSocket)
 	a.onClose(func() error { a.signer.Disconnect(); return nil })
+	vet, directory := a.counterparties()
 	a.desk = desk.Open(desk.Config{
-		Books: books, Rails: rails, Signer: a.signer, Shop: shop, Opening: a.config.Synthetic,
+		Books: books, Rails: rails, Signer: a.signer, Shop: shop, Vet: vet, Directory: directory, Opening: a.config.Synthetic,
 		Verifier: desk.Verifier{Proof: verification.Proof, Postcheck: verification.Postcheck},
 		Random:   driver.Random, Build: build, Limits: a.config.Limits, Wake: a.driver.Wake, Spawn: a.driver.Spawn,
 		Room:         driver.Room(a.DataDir, a.journal.Trouble, a.config.Limits.FreeDiskBytes),
