@@ -17,6 +17,9 @@ type Configuration struct {
 	Servers Servers `json:"mcpServers"`
 }
 
+// String is the configuration as it stands in a file.
+func (c Configuration) String() string { return indented(c) }
+
 // Servers are a host's MCP servers by name.
 type Servers struct {
 	Mandate Launch `json:"mandate"`
@@ -63,7 +66,7 @@ func Snippets(executable, url, token string) []Snippet {
 	words := []string{"claude", "mcp", "add", "--env", URLVariable + "=" + url, "--env", TokenVariable + "=" + token,
 		"--transport", "stdio", "mandate", "--", executable, "mcp"}
 	for i, word := range words {
-		words[i] = shellWord(word)
+		words[i] = ShellWord(word)
 	}
 	return []Snippet{
 		{"Claude Code", "Run it in a terminal (PowerShell on Windows), in the project whose agent may spend.", strings.Join(words, " ")},
@@ -78,8 +81,8 @@ func indented[T any](config T) string {
 	return string(text)
 }
 
-// shellWord quotes a word for a POSIX shell or, on Windows, for PowerShell.
-func shellWord(word string) string {
+// ShellWord quotes a word for a POSIX shell or, on Windows, for PowerShell.
+func ShellWord(word string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:="
 	switch {
 	case runtime.GOOS == "windows" && word == "--":

@@ -49,6 +49,7 @@ func (c *cli) commands() []section {
 			c.withdrawCommand(),
 		}},
 		{"Running a desk", []*cobra.Command{
+			c.setupCommand(),
 			c.serveCommand(),
 			c.demoCommand(),
 			c.doctorCommand(),
@@ -132,7 +133,7 @@ func (c *cli) root() *cobra.Command {
 		Use:           "mandate",
 		Short:         "A spending desk for AI agents",
 		Long:          "Mandate lets AI agents spend within limits that you grant, and asks you about the rest.",
-		Example:       "  mandate demo     see it work on a scratch folder\n  mandate serve    run your own desk",
+		Example:       "  mandate demo     see it work on a scratch folder\n  mandate setup    give your agent a daily budget\n  mandate serve    run your own desk",
 		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
 	}

@@ -120,20 +120,29 @@ func (c *cli) confirm(ctx context.Context, question string) error {
 	if c.yes || !c.interactive() {
 		return nil
 	}
-	fmt.Fprintf(os.Stderr, "%s [y/N] ", domain.Visible(question))
+	answer, err := readAnswer(ctx, question+" [y/N] ")
+	if err == nil && !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
+		return errDeclined
+	}
+	return err
+}
+
+// readAnswer prompts for a line at the terminal. The end of input declines.
+func readAnswer(ctx context.Context, prompt string) (string, error) {
+	fmt.Fprint(os.Stderr, domain.Visible(prompt))
 	answers := make(chan string, 1)
 	go func() {
-		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
-		answers <- strings.ToLower(strings.TrimSpace(answer))
+		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // empty only at the end of input
+		answers <- answer
 	}()
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
+		return "", ctx.Err()
 	case answer := <-answers:
-		if answer != "y" && answer != "yes" {
-			return errDeclined
+		if answer == "" {
+			return "", errDeclined
 		}
-		return nil
+		return strings.TrimSpace(answer), nil
 	}
 }
 
