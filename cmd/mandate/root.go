@@ -37,6 +37,8 @@ func (c *cli) commands() []section {
 			c.mandatesCommand(),
 			c.contactsCommand(),
 			c.mcpCommand(),
+			c.runCommand(),
+			c.runsCommand(),
 		}},
 		{"Operations and money", []*cobra.Command{
 			c.operationsCommand(),

@@ -80,7 +80,11 @@ func (d *Desk) ShowRun(id string) (RunView, error) {
 		view, filter := t.runView(run), Filter{Requester: run.ID}
 		for op := range t.Operations(filter, 0) {
 			if filter.Matches(op) {
-				view.Receipts = append(view.Receipts, summaryOf(op))
+				summary := summaryOf(op)
+				if !summary.Status.Ended() {
+					summary.Reason = "" // the run's end revoked its mandate, which stops no payment that was sent
+				}
+				view.Receipts = append(view.Receipts, summary)
 			}
 			if len(view.Receipts) == MaxPage {
 				break
