@@ -65,6 +65,17 @@ func (v Voucher) Digest(chainID uint64, d TokenDomain) Hash {
 	return Keccak([]byte{0x19, 0x01}, words(d.Separator(chainID), Keccak(voucherType[:], v.words())))
 }
 
+// Expiry is ValidBefore as a time, no later than the year 9999.
+func (v Voucher) Expiry() Time {
+	const latest = 253402300799
+	return Time(v.ValidBefore.Min(NewAmount(latest)).Uint64() * 1000)
+}
+
+// SettlesVoucher reports whether calldata has a token pay a voucher.
+func SettlesVoucher(data []byte) bool {
+	return len(data) >= 4 && slices.Equal(data[:4], settleSelector[:4])
+}
+
 // SignedVoucher is somebody's voucher with its signature: r, s, and v as 27 or 28.
 type SignedVoucher struct {
 	Voucher

@@ -42,6 +42,8 @@ type Config struct {
 
 	Webhooks []Webhook // by name
 
+	Facilitator *Facilitator // nil without a [facilitator] table
+
 	Registries []Registry // by network; only those with a subgraph
 
 	Model Model
@@ -114,6 +116,9 @@ func parse(text string) (*Config, error) {
 		return nil, err
 	}
 	if err := c.readRegistries(f.Reputation); err != nil {
+		return nil, err
+	}
+	if c.Facilitator, err = f.Facilitator.facilitator(c.Networks); err != nil {
 		return nil, err
 	}
 	if c.Webhooks, err = readWebhooks(f.Webhooks); err != nil {

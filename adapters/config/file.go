@@ -25,6 +25,8 @@ type file struct {
 	Tools    map[string]toolTable    `toml:"tools"`
 	Webhooks map[string]webhookTable `toml:"webhooks"`
 
+	Facilitator *facilitatorTable `toml:"facilitator"`
+
 	Reputation map[string]registryTable `toml:"reputation"`
 }
 

@@ -117,6 +117,8 @@ func (r *Rail) freshGas(ctx context.Context, m message, gas uint64, b *block) (u
 	switch {
 	case m.transfersToken():
 		m.Data = calldata(transferSignature, r.unused.Word(), one.Bytes32())
+	case domain.SettlesVoucher(m.Data): // its signature fixes the recipient, so no other can be tried
+		return r.slotGas(ctx, m.From, b)
 	case len(m.Data) == 0 && !m.Value.amount().IsZero():
 		m.To, m.Value = &r.unused, quantity(one)
 	default:

@@ -56,6 +56,7 @@ func (c *cli) commands() []section {
 			c.demoCommand(),
 			c.doctorCommand(),
 			c.serviceCommand(),
+			c.facilitatorCommand(),
 		}},
 		{"Records", []*cobra.Command{
 			c.exportCommand(),

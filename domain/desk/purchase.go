@@ -155,24 +155,3 @@ func (d *Desk) collect(ctx context.Context, agent string, seen snapshot) Receipt
 	}
 	return receipt
 }
-
-// Settle pays the gas for somebody's voucher, under a requester's mandate. The same voucher is the same operation.
-func (d *Desk) Settle(ctx context.Context, requester string, settlement domain.Settlement) (Receipt, error) {
-	voucher, asset := settlement.Voucher, settlement.Asset
-	id := domain.Keccak([]byte(asset.Network), asset.Address[:], voucher.From[:], voucher.Nonce[:])
-	return d.submit(ctx, submission{
-		key: domain.KeyOf(requester, id.String()), lines: 1, executeOnApproval: true,
-		repeats: func(op *domain.Operation) bool {
-			earlier := op.Request.Intent.Settlement
-			return earlier != nil && earlier.Voucher.Voucher == voucher.Voucher
-		},
-		options: func(t *Txn) ([]option, error) {
-			mandates, err := t.candidates("", asset.Symbol+"@"+asset.Network)
-			options := []option{{intent: domain.Intent{Settlement: &settlement}}}
-			if len(mandates) > 0 {
-				options[0].mandate = mandates[len(mandates)-1]
-			}
-			return options, err
-		},
-	})
-}

@@ -13,6 +13,8 @@ type submission struct {
 	lines             int
 	memo              string
 	executeOnApproval bool
+	// unrecordedDenial makes a denial an error, for requests that come from strangers.
+	unrecordedDenial bool
 	// repeats reports whether an earlier operation under the same key had the same content.
 	repeats func(*domain.Operation) bool
 	// options reads the request in the present state, at least one way.
@@ -119,6 +121,9 @@ func (d *Desk) plan(t *Txn, key domain.OperationKey, o option, facts *domain.Fac
 	if o.mandate != nil {
 		plan.Mandate, plan.Version, plan.ExpiresAt = o.mandate.ID, o.mandate.Version, min(plan.ExpiresAt, o.mandate.ExpiresAt)
 	}
+	if settlement := o.intent.Settlement; settlement != nil { // once the voucher has expired, its transaction could only revert
+		plan.ExpiresAt = min(plan.ExpiresAt, settlement.Voucher.Expiry())
+	}
 	from := t.Authority().Signer
 	if o.intent.Network() == domain.Synthetic {
 		from = domain.SyntheticWallet
@@ -136,6 +141,9 @@ func (d *Desk) record(ctx context.Context, t *Txn, s submission, o option, facts
 	}
 	decision := domain.Decide(t, domain.Case{Plan: plan, Facts: facts, Now: t.Now})
 	denied := len(decision.Violations) > 0
+	if denied && s.unrecordedDenial {
+		return snapshot{}, decision.Err()
+	}
 	if agent, _ := t.Agent(t.Actor); denied && agent.Today(t.Now).Denials >= d.Limits.DenialsPerDay {
 		return snapshot{}, domain.Errorf(domain.LimitExceeded, "%d of your requests were denied today, which is the limit; this one would be too: %v",
 			d.Limits.DenialsPerDay, decision.Err())
