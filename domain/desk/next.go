@@ -166,14 +166,16 @@ func (d *Desk) waitingFor(ref domain.StepRef) string {
 	case p.State == domain.StepConfirmed:
 		return "verification by a trusted build: the owner must run `mandate build trust`"
 	case p.Inclusion != nil:
-		return "its block to become final on two sources"
+		return detailed("its block to become final on two sources", d.paces.get(ref.ID()).delay)
 	case p.Unsigned() && op.Closing():
 		return "the signer's word that it was never signed"
 	case p.Unsigned() && !ref.Ready():
 		return linesWhere(op, func(i int) bool { return i == ref.Step().After[len(ref.Step().After)-1] })
 	}
-	if p.Reply != nil {
-		return "the seller to collect the payment, or its voucher to lapse at " + p.Latest().Late.ValidBefore.String()
+	if lapse := p.Latest().Late.ValidBefore; lapse != 0 && d.Clock() >= lapse || d.paces.get(ref.ID()).nonceUsed && p.Nonce == nil {
+		return detailed("final proof of what became of its voucher, which has lapsed", d.paces.get(ref.ID()).delay)
+	} else if p.Reply != nil {
+		return detailed("the seller to collect the payment, or its voucher to lapse at "+lapse.String(), d.paces.get(ref.ID()).delay)
 	}
 	if cause := d.paces.get(ref.ID()).waitingFor; cause != "" {
 		return cause

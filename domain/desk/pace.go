@@ -16,6 +16,8 @@ type pace struct {
 	firstHead   uint64 // the agreed head when that attempt was first seen unmined
 	underpriced bool
 	refusal     string // why the sources did not take it
+	capped      string // why it cannot be outbid
+	delay       string // what keeps its block from being final
 	nonceUsed   bool   // the chain is past the step's nonce, yet shows none of its attempts
 	sends       int    // of a voucher, without a reply
 	triedAt     domain.Time

@@ -59,6 +59,11 @@ func (r *round) prepare(ctx context.Context, hindrance error) []wanted {
 				err = t.prepareFirst(ref, facts, facts.Trial(trial), purse)
 			case err == nil:
 				err = t.prepareAgain(ref, facts)
+				r.paces.edit(id, func(p *pace) {
+					if p.capped = ""; err != nil && domain.AsError(err).Code == domain.FeeCeiling {
+						p.capped = err.Error()
+					}
+				})
 			}
 			if err != nil {
 				r.hold(t, ref, r.network, err)

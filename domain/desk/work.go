@@ -61,7 +61,7 @@ func (d *Desk) pending(network *domain.Network) (pending Pending) {
 		}
 		d.paces.forget(func(id domain.StepID) bool {
 			op := t.Operation(id.Operation)
-			return id.Step >= len(op.Steps) || op.Steps[id.Step].Final || op.Steps[id.Step].Inclusion != nil && op.Plan.Purchase() == nil
+			return id.Step >= len(op.Steps) || op.Steps[id.Step].Final
 		})
 	})
 	return pending
@@ -87,15 +87,55 @@ func (r *round) digest(lookErr error) {
 			for _, ref := range t.unconfirmed(r.network.Name) {
 				r.hold(t, ref, r.network, cmp.Or(lookErr, errNotMined))
 			}
+			if lookErr != nil {
+				r.blind(t, domain.AsError(lookErr))
+			}
 			return
 		}
 		for i, id := range r.look.Steps {
 			if ref := t.ref(id); ref.Progress().Unmined() {
 				r.sort(t, ref, r.look.Sightings[i])
+			} else if ref.Step().Rail == domain.RailX402 {
+				r.follow(t, ref, r.look.Sightings[i])
+			} else if ref.Progress().Inclusion != nil {
+				r.delay(ref, r.look.Sightings[i].Detail)
 			}
 		}
 		r.unjam(t)
 	})
+}
+
+// blind tells the steps that are in a block, but not final, why the sources gave no look.
+func (r *round) blind(t *Txn, cause *domain.Error) {
+	for _, op := range t.Working(r.network.Name) {
+		for ref := range op.Refs() {
+			if p := ref.Progress(); p.Watched() && p.Inclusion != nil {
+				r.delay(ref, cause.Message)
+			}
+			if ref.Progress().Watched() && cause.Code == domain.SourcesContradict {
+				t.Note(domain.Alert(ref, cause.Code, cause.Message)...)
+			}
+		}
+	}
+}
+
+// delay notes what keeps a step's block from being final. The rest of a transaction's pace is
+// dropped, so that after a reorg it is sent at once and gets its full patience.
+func (r *round) delay(ref domain.StepRef, why string) {
+	r.paces.edit(ref.ID(), func(p *pace) {
+		if ref.Step().Rail == domain.RailEVM {
+			*p = pace{}
+		}
+		p.delay = why
+	})
+}
+
+// detailed adds the sources' own account, if they gave one, to what a step waits for.
+func detailed(awaited, detail string) string {
+	if detail == "" {
+		return awaited
+	}
+	return awaited + ": " + detail
 }
 
 var errNotMined = domain.Errorf(domain.NotMined, "a block to include the transaction")
@@ -112,13 +152,16 @@ func (r *round) sort(t *Txn, ref domain.StepRef, seen domain.Sighting) {
 		r.hold(t, ref, r.network, domain.Errorf(domain.NotMined, "confirmations: %d of %d", seen.Depth, r.network.Confirmations))
 	case used:
 		r.foreign = true
-		r.hold(t, ref, r.network, domain.Errorf(domain.NotMined, "proof of what used its nonce: the sources show none of this step's transactions, and the key may be in use elsewhere"))
+		r.hold(t, ref, r.network, domain.Errorf(domain.NotMined, "final proof of what used its nonce, as the key may be in use elsewhere: %s",
+			cmp.Or(seen.Detail, "the sources show none of this step's transactions")))
 	default:
 		r.absent[id] = true
 		r.paces.edit(id, func(p *pace) { p.firstHead = cmp.Or(p.firstHead, r.look.Head) })
 		cause := errNotMined
-		if refusal := r.paces.get(id).refusal; refusal != "" {
-			cause = domain.Errorf(domain.NotMined, "a source to accept the transaction: %s", refusal)
+		if pace := r.paces.get(id); pace.capped != "" {
+			cause = domain.Errorf(domain.NotMined, "%s", pace.capped)
+		} else if pace.refusal != "" {
+			cause = domain.Errorf(domain.NotMined, "a source to accept the transaction: %s", pace.refusal)
 		}
 		r.hold(t, ref, r.network, cause)
 	}
