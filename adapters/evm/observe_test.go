@@ -1,6 +1,7 @@
 package evm_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"reflect"
 	"strings"
@@ -242,6 +243,30 @@ func TestStepsInOneBlockShareItsReceiptsWhereTheSourcesCan(t *testing.T) {
 	f.proxies[1].Inject("eth_getBlockReceipts", faultproxy.Error(-32601, "the method does not exist"))
 	if n := look(); n != len(watches) {
 		t.Errorf("%d receipts for %d steps", n, len(watches))
+	}
+}
+
+func TestStepsInOneBlockShareItsContentsUnlessASourceAltersThem(t *testing.T) {
+	const getTransaction = "eth_getTransactionByHash"
+	f := start(t)
+	var watches []domain.Watch
+	for range 8 {
+		watches = append(watches, f.send(f.step(usdc, stranger(), 5)))
+	}
+	f.mine(2)
+	eventually(t, "no transaction is asked for singly", func() bool {
+		f.restart()
+		return f.calls(getTransaction, func() { f.observe(watches...) }) == 0
+	})
+	faultproxy.Rewrite(f.proxies[1], "eth_getBlockByNumber", func(_ []json.RawMessage, block json.RawMessage) json.RawMessage {
+		return bytes.ReplaceAll(block, []byte(`"value":"0x0"`), []byte(`"value":"0x1"`))
+	})
+	alter(f.proxies[1], getTransaction, "value", "0x1")
+	f.restart()
+	for i, seen := range f.observe(watches...).Sightings {
+		if seen.Reading != domain.Contradictory {
+			t.Errorf("step %d: %+v", i, seen)
+		}
 	}
 }
 

@@ -91,6 +91,7 @@ var tokenErrors = map[string]string{
 	"ERC20InsufficientBalance(address,uint256,uint256)": "the balance is too low",
 	"ERC20InvalidReceiver(address)":                     "the token refuses this recipient",
 	"ERC20InvalidSender(address)":                       "the token refuses this sender",
+	"TokenPaused()":                                     "the token is paused",
 	"EnforcedPause()":                                   "the token is paused",
 }
 

@@ -42,7 +42,7 @@ func TestOddTokensInPreflightAndAfterMining(t *testing.T) {
 			"only a look-alike log":   {quirks: devnet.LogsLookAlike | devnet.MovesNothing, failed: []domain.Code{logs, balance}},
 			"fee on transfer":         {quirks: devnet.TakesFee, failed: []domain.Code{logs, balance}},
 			"fee that is not logged":  {quirks: devnet.HidesFee, failed: []domain.Code{balance}},
-			"paused":                  {quirks: devnet.Paused, failure: "it reverts: custom error 0x", reverted: true},
+			"paused":                  {quirks: devnet.Paused, failure: "it reverts: the token is paused", reverted: true},
 		} {
 			f.tell(token, devnet.QuirksCall(c.quirks))
 			step := f.step(token, stranger(), 1000)
