@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync"
 )
 
@@ -30,6 +31,7 @@ type Proxy struct {
 	view     view
 	rewrites map[string]rewrite
 	counts   map[string]int
+	sent     []string
 	// counted is closed and replaced whenever counts changes.
 	counted chan struct{}
 }
@@ -72,6 +74,13 @@ func (p *Proxy) Count(method string) int {
 	return p.counts[method]
 }
 
+// Sent returns the signed transaction of every send so far, in hexadecimal, whatever became of it.
+func (p *Proxy) Sent() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.sent)
+}
+
 // Wait blocks until Count(method) is at least n, or ctx ends.
 func (p *Proxy) Wait(ctx context.Context, method string, n int) error {
 	for {
@@ -108,6 +117,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 
 	p.mu.Lock()
 	fault, view, rewrite := p.faultFor(c.Method), p.view, p.rewrites[c.Method]
+	if signed := ""; c.Method == SendMethod && len(c.Params) > 0 && json.Unmarshal(c.Params[0], &signed) == nil {
+		p.sent = append(p.sent, signed)
+	}
 	p.mu.Unlock()
 
 	var result json.RawMessage

@@ -89,14 +89,19 @@ type Result struct {
 // Run runs the binary to its end, with any exit status.
 func Run(tb testing.TB, args ...string) Result {
 	tb.Helper()
+	return finish(tb, func(ctx context.Context) *exec.Cmd { return Command(ctx, tb, args...) })
+}
+
+func finish(tb testing.TB, prepare func(context.Context) *exec.Cmd) Result {
+	tb.Helper()
 	Binary(tb) // building does not count against the command's time
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
-	command := Command(ctx, tb, args...)
+	command := prepare(ctx)
 	command.Stdout, command.Stderr = &stdout, &stderr
 	if err := command.Run(); ctx.Err() != nil || command.ProcessState == nil {
-		tb.Fatalf("mandate %s did not finish: %v\n%s", strings.Join(args, " "), err, &stderr)
+		tb.Fatalf("mandate %s did not finish: %v\n%s", strings.Join(command.Args[1:], " "), err, &stderr)
 	}
 	return Result{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
 }

@@ -1,15 +1,13 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
@@ -20,27 +18,34 @@ import (
 // Desk is a `mandate serve` process on its own data folder. It is killed when the test ends.
 // Its methods end the test on an error, so only the test's own goroutine may call them.
 type Desk struct {
+	*Process
 	Dir string
+	// Executable, if set, runs in place of Binary from the next start or command on, for the signer too.
+	Executable string
 	// URL and Owner change at each Start.
 	URL   string
 	Owner *client.Client
+	// Key signs for the owner once NewSigner has been called.
+	Key client.Key
 
-	tb      testing.TB
-	logPath string
-	process *exec.Cmd
-	exited  chan struct{}
+	tb testing.TB
 }
 
 // New prepares a desk on an empty folder, in which a test may put mandate.toml before Start.
 func New(tb testing.TB) *Desk {
-	d := &Desk{Dir: tb.TempDir(), tb: tb, logPath: filepath.Join(tb.TempDir(), "desk.log")}
-	tb.Cleanup(func() {
-		if d.Kill(); tb.Failed() {
-			log := d.Log()
-			tb.Logf("the desk's log ends:\n%s", log[max(len(log)-4000, 0):])
-		}
-	})
+	d := &Desk{tb: tb}
+	dir, err := os.MkdirTemp("", "desk") // a test's own folder can be too long a path for the signer's socket
+	d.must(err)
+	tb.Cleanup(func() { os.RemoveAll(dir) })
+	d.Dir, d.Process = dir, newProcess(d, "desk")
 	return d
+}
+
+// Lend has the desk and its signer report to a subtest until that ends.
+func (d *Desk) Lend(tb testing.TB) {
+	lender := d.tb
+	d.tb = tb
+	tb.Cleanup(func() { d.tb = lender })
 }
 
 // Start runs a desk on a new folder.
@@ -54,28 +59,10 @@ func Start(tb testing.TB) *Desk {
 // Start runs the desk on a free port, and returns once it answers.
 func (d *Desk) Start() {
 	d.tb.Helper()
-	log, err := os.OpenFile(d.logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	d.must(err)
-	defer log.Close()
-	process, exited := Command(context.Background(), d.tb, "serve", "--data", d.Dir, "--listen", "127.0.0.1:0"), make(chan struct{})
-	process.Stdout, process.Stderr = log, log
-	stale := d.announcement()
-	d.must(process.Start())
-	d.process, d.exited = process, exited
-	go func() {
-		_ = process.Wait() // ProcessState holds the outcome
-		close(exited)
-	}()
 	// A killed desk leaves its announcement behind, and its port may be anyone's by now.
-	for deadline := time.After(Patience); d.announcement() == stale || d.announcement() == ""; {
-		select {
-		case <-exited:
-			d.tb.Fatalf("the desk ended at its start: %v", process.ProcessState)
-		case <-deadline:
-			d.tb.Fatal("the desk did not start in time")
-		case <-time.After(5 * time.Millisecond):
-		}
-	}
+	stale := d.announcement()
+	d.launch(func() bool { now := d.announcement(); return now != stale && now != "" }, "serve", "--listen", "127.0.0.1:0")
+	var err error
 	d.Owner, err = client.Connect(d.Dir)
 	d.must(err)
 	d.tb.Cleanup(d.Owner.Close)
@@ -89,43 +76,22 @@ func (d *Desk) announcement() string {
 	return string(text)
 }
 
-// Kill ends the process as kill -9 does, and waits until it has gone.
-func (d *Desk) Kill() {
-	if d.process != nil {
-		_ = d.process.Process.Kill() // it may have ended already
-		<-d.exited
-	}
+func (d *Desk) command(ctx context.Context, args ...string) *exec.Cmd {
+	command := Command(ctx, d.tb, append([]string{"--data", d.Dir}, args...)...)
+	command.Path, command.Env = cmp.Or(d.Executable, command.Path), append(command.Env, "MANDATE_THROWAWAY_KEYS=1")
+	return command
 }
 
-// Stop asks the desk to shut down, and fails the test unless it does so cleanly. Windows has no
-// such signal, so there it kills.
-func (d *Desk) Stop() {
+// Try runs a command on the desk's folder to its end, with any exit status.
+func (d *Desk) Try(args ...string) Result {
 	d.tb.Helper()
-	if runtime.GOOS == "windows" {
-		d.Kill()
-		return
-	}
-	d.must(d.process.Process.Signal(syscall.SIGTERM))
-	select {
-	case <-d.exited:
-	case <-time.After(Patience):
-		d.tb.Fatal("the desk did not stop in time")
-	}
-	if !d.process.ProcessState.Success() {
-		d.tb.Fatalf("the desk stopped with %v", d.process.ProcessState)
-	}
-}
-
-// Log is everything that the desk has printed, over all its starts.
-func (d *Desk) Log() string {
-	log, _ := os.ReadFile(d.logPath) // empty before the first start
-	return string(log)
+	return finish(d.tb, func(ctx context.Context) *exec.Cmd { return d.command(ctx, args...) })
 }
 
 // Run runs a command on the desk's folder, which must succeed, and returns its standard output.
 func (d *Desk) Run(args ...string) string {
 	d.tb.Helper()
-	result := Run(d.tb, append([]string{"--data", d.Dir}, args...)...)
+	result := d.Try(args...)
 	if result.Status != 0 {
 		d.tb.Fatalf("mandate %s ended with status %d\n%s%s", strings.Join(args, " "), result.Status, result.Stdout, result.Stderr)
 	}
@@ -149,13 +115,13 @@ func (d *Desk) Connect(token string) *agent.Client {
 	return c
 }
 
-// Grant grants a mandate on the synthetic ledger, and returns its id.
+// Grant grants a mandate, and returns its id.
 func (d *Desk) Grant(terms desk.Terms) string {
 	d.tb.Helper()
 	return d.apply(d.Owner.ProposeGrant(d.tb.Context(), terms)).Mandate.ID
 }
 
-// Approve approves the plan that a receipt shows, on the synthetic ledger.
+// Approve approves the plan that a receipt shows.
 func (d *Desk) Approve(receipt desk.Receipt) {
 	d.tb.Helper()
 	hash, err := domain.ParseHash(receipt.PlanHash)
@@ -166,7 +132,9 @@ func (d *Desk) Approve(receipt desk.Receipt) {
 func (d *Desk) apply(draft desk.Draft, err error) desk.Outcome {
 	d.tb.Helper()
 	d.must(err)
-	outcome, err := d.Owner.Apply(d.tb.Context(), draft.Proposal)
+	status, err := d.Owner.Status(d.tb.Context())
+	d.must(err)
+	outcome, err := d.Owner.Commit(d.tb.Context(), draft, d.Key, status.Build)
 	d.must(err)
 	return outcome
 }
