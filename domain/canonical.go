@@ -6,20 +6,27 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 	"unicode/utf8"
 )
 
 // canonical is the one encoding that is journalled and hashed: compact JSON, members in declared
 // order, empty optional members left out, nothing escaped for HTML, nothing that acts on a terminal.
-func canonical[T any](prefix string, value T) []byte {
-	out := bytes.NewBuffer(append(make([]byte, 0, 1024), prefix...))
+// use gets the prefix and the encoding, which last only until it returns.
+func canonical[T any](prefix string, value T, use func([]byte)) {
+	out := buffers.Get().(*bytes.Buffer) //nolint:forcetypeassert // the pool holds nothing else
+	defer buffers.Put(out)
+	out.Reset()
+	out.WriteString(prefix)
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		panic(fmt.Sprintf("domain: encoding %T: %v", value, err))
 	}
-	return escapeActive(out.Bytes()[:out.Len()-1])
+	use(escapeActive(out.Bytes()[:out.Len()-1]))
 }
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // escapeActive spells out the characters that JSON leaves bare although they command a terminal or
 // reorder a line, and U+FFFD, which JSON spells out only when it stands for invalid bytes. Hashes
@@ -45,6 +52,12 @@ func escapeActive(text []byte) []byte {
 }
 
 // contentHash is the SHA-256 of a label, a line feed and the canonical encoding.
-func contentHash[T any](label string, value T) Hash {
-	return sha256.Sum256(canonical(label+"\n", value))
+func contentHash[T any](label string, value T) (hash Hash) {
+	canonical(label+"\n", value, func(text []byte) { hash = sha256.Sum256(text) })
+	return hash
+}
+
+func encodedSize[T any](value T) (size int) {
+	canonical("", value, func(text []byte) { size = len(text) })
+	return size
 }

@@ -78,7 +78,13 @@ var eventTypes = map[string]func() Event{
 func EventTypes() []string { return slices.Sorted(maps.Keys(eventTypes)) }
 
 // EncodeEvent is an event's data as the journal keeps it.
-func EncodeEvent(event Event) []byte { return canonical("", event) }
+func EncodeEvent(event Event) []byte { return AppendEvent(nil, event) }
+
+// AppendEvent appends EncodeEvent's bytes to dst.
+func AppendEvent(dst []byte, event Event) []byte {
+	canonical("", event, func(text []byte) { dst = append(dst, text...) })
+	return dst
+}
 
 // DecodeEvent refuses a type or a member that this build does not know, since ignoring it could
 // misstate a budget.

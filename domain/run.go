@@ -71,7 +71,7 @@ func ParseGoal(text string) (string, error) {
 func (p *RunPlan) Validate() error {
 	_, err := ParseGoal(p.Goal)
 	switch {
-	case len(p.Calls) > MaxRunCalls || len(canonical("", p)) > MaxTurnBytes:
+	case len(p.Calls) > MaxRunCalls || encodedSize(p) > MaxTurnBytes:
 		return Errorf(LimitExceeded, "a run's plan has at most %d calls and %d KiB", MaxRunCalls, MaxTurnBytes>>10)
 	case p.Cap().IsZero():
 		return cmp.Or(err, Invalidf("the plan has no paid call"))
@@ -95,7 +95,7 @@ type ToolCall struct {
 
 // Validate refuses a turn that is too large to record.
 func (t *Turn) Validate() error {
-	if len(t.Calls) > MaxRunCalls || len(canonical("", t)) > MaxTurnBytes {
+	if len(t.Calls) > MaxRunCalls || encodedSize(t) > MaxTurnBytes {
 		return Errorf(LimitExceeded, "a turn of the model has at most %d calls and %d KiB", MaxRunCalls, MaxTurnBytes>>10)
 	}
 	return nil

@@ -56,7 +56,7 @@ type Record struct {
 //
 // with big-endian integers and lengths in bytes.
 func (r Record) Sum() Hash {
-	var stack [1024]byte
+	var stack [2048]byte
 	b := append(stack[:0], r.Prev[:]...)
 	b = binary.BigEndian.AppendUint64(b, r.Seq)
 	b = binary.BigEndian.AppendUint64(b, uint64(r.Time))

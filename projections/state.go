@@ -28,6 +28,7 @@ type only struct{}
 type state struct {
 	batch   *journal.Batch
 	emitted []domain.Event
+	encoded []byte // reused for each event
 
 	desk     *table[only, deskRow]
 	peer     *table[only, domain.Mark]
@@ -106,7 +107,8 @@ func (s *state) commit() journal.Pending {
 }
 
 func (s *state) Emit(at domain.Time, actor string, event domain.Event) {
-	seq := s.batch.Append(int64(at), event.Type(), actor, domain.EncodeEvent(event))
+	s.encoded = domain.AppendEvent(s.encoded[:0], event)
+	seq := s.batch.Append(int64(at), event.Type(), actor, s.encoded)
 	if err := s.fold(seq, at, event); err != nil {
 		panic(fmt.Sprintf("projections: record %d (%s) contradicts the state: %v", seq, event.Type(), err))
 	}

@@ -59,7 +59,7 @@ var rowName = map[byte]string{
 // key builds a row key. Text is length-prefixed, so that no subject is a prefix of another.
 type key []byte
 
-func keyOf(kind byte) key           { return append(make(key, 0, 96), kind) }
+func keyOf(kind byte) key           { return append(make(key, 0, 64), kind) }
 func (k key) bytes(part []byte) key { return append(k[:len(k):cap(k)], part...) }
 func (k key) text(part string) key {
 	return append(binary.AppendUvarint(k, uint64(len(part))), part...)

@@ -59,6 +59,7 @@ func Serve(ctx context.Context, dir, passphrase string, options Options) error {
 
 // Serve answers on the socket until ctx ends, then finishes the calls under way and closes the journal.
 func (u *Unlocked) Serve(ctx context.Context, options Options) (err error) {
+	driver.SpaceOutCollections()
 	s := &server{Unlocked: u, Options: options, refusals: rate.Sometimes{Interval: 10 * time.Second}}
 	s.Logger, s.Socket = cmp.Or(s.Logger, slog.Default()), u.folder.socket(s.Socket)
 	if s.Build.IsZero() {
@@ -188,8 +189,8 @@ func (s *server) room() error {
 	if s.diskLow.Load() {
 		return domain.Errorf(domain.SigningRouteUnavailable, "the signer's disk has less than %d MB free", minFreeDisk>>20)
 	}
-	if err := s.books.journal.Trouble(); err != nil {
-		return domain.Errorf(domain.SigningRouteUnavailable, "the signer's journal is in trouble: %v", err)
+	if s.books.journal.Trouble() != nil {
+		return domain.Errorf(domain.SigningRouteUnavailable, "the signer's disk is failing or full; its log has the cause")
 	}
 	return nil
 }

@@ -113,7 +113,7 @@ func (w *world) unfinished() (text string) {
 	return text
 }
 
-// examine replays both journals, audits the desk's, and counts its events.
+// examine replays and audits both journals, and counts the desk's events.
 func (w *world) examine() map[string]int {
 	for _, p := range []*process{w.deskProcess, w.signerProcess} {
 		scratch, err := journal.Open("scratch", journal.Options{FS: vfs.NewMem(), Scratch: true})
@@ -127,9 +127,9 @@ func (w *world) examine() map[string]int {
 		for _, opened := range []interface{ Close() error }{stored, replayed, scratch} {
 			w.must(opened.Close())
 		}
-	}
-	if _, err := audit.Verify(w.ctx, w.deskProcess.journal.Records(1, 0), audit.Options{}); err != nil {
-		w.failf("Checkable: %v", err)
+		if _, err := audit.Verify(w.ctx, p.journal.Records(1, 0), audit.Options{Signer: p == w.signerProcess}); err != nil {
+			w.failf("Checkable: %v", err)
+		}
 	}
 	events := map[string]int{}
 	for record, err := range w.deskProcess.journal.Records(1, 0) {

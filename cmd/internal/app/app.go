@@ -61,6 +61,7 @@ func Start(options Options) (_ *App, err error) {
 			err = errors.Join(err, a.Close())
 		}
 	}()
+	driver.SpaceOutCollections()
 	go driver.Build() //nolint:errcheck // hashed beside opening the journal; openDesk gets the result
 	if a.DataDir, err = filepath.Abs(a.DataDir); err != nil {
 		return nil, err
