@@ -72,6 +72,8 @@ func (s *Stage) tellEvent(event client.Event) error {
 		text = fmt.Sprintf("the signer has checked the plan itself, and signs %s", e.Hash.Short())
 	case "broadcast":
 		text = "it has gone to both sources"
+	case "replied":
+		text = "the seller has answered, and its reply is stored"
 	case "confirmed":
 		text = fmt.Sprintf("both show it in block %d", e.Inclusion.Block)
 	case "verified":
