@@ -33,6 +33,7 @@ type operation struct {
 	purchase  *desk.PurchaseRequest // set instead of the request's transfers
 	lines     []*line
 	receipt   desk.Receipt // the latest that the desk gave
+	settled   bool         // by that receipt, from a desk that knew the whole past; it is asked again only now and then
 	forgotten bool         // both journals were restored, so nobody can answer for it
 }
 
@@ -93,7 +94,7 @@ func (m *model) restored(which string, byCommand bool) {
 	if which != "signer" {
 		m.frozen = false
 		for _, op := range m.operations {
-			op.receipt, op.forgotten = desk.Receipt{}, op.forgotten || which == "both"
+			op.receipt, op.settled, op.forgotten = desk.Receipt{}, false, op.forgotten || which == "both"
 		}
 	}
 	for _, mandate := range m.mandates {
@@ -199,7 +200,7 @@ func (m *model) check() {
 		m.checkBounds(mandate)
 	}
 	for _, op := range m.operations {
-		if settled := !slices.ContainsFunc(op.receipt.Steps, func(s desk.StepReceipt) bool { return !s.Final }); op.receipt.Status != "" && settled && !m.w.chance(10) {
+		if op.settled && !m.w.chance(10) {
 			m.checkReceipt(op)
 			continue
 		}
@@ -257,6 +258,7 @@ func (m *model) checkBounds(mandate *mandate) {
 // told takes a receipt as the agent would.
 func (m *model) told(op *operation, receipt desk.Receipt) {
 	before := op.receipt
+	op.settled = !m.rolledBack && !slices.ContainsFunc(receipt.Steps, func(s desk.StepReceipt) bool { return !s.Final })
 	if op.receipt = receipt; before.Status != receipt.Status {
 		m.w.say("%s is %s (%s)", op.key(), receipt.Status, receipt.Next)
 	}
