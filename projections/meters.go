@@ -39,17 +39,21 @@ func (s *state) SpentBy(id domain.MeterID, t domain.Time) domain.Amount {
 
 // footprint is what one step adds to the sums that are kept over all steps.
 type footprint struct {
-	charges    []domain.Charge
-	open, paid bool
+	charges     []domain.Charge
+	open, paid  bool
+	undelivered bool
 }
 
 func footprintOf(ref domain.StepRef) footprint {
 	p := ref.Progress()
 	denied := len(ref.Operation.Request.Decision.Violations) > 0
-	return footprint{charges: ref.Operation.Charges(nil, ref.Index), open: !denied && !p.Final && !p.Paid() && !p.Delivered(), paid: p.Paid()}
+	return footprint{
+		charges: ref.Operation.Charges(nil, ref.Index), open: !denied && !p.Final && !p.Paid() && !p.Delivered(),
+		paid: p.Paid(), undelivered: desk.PaidUndelivered(ref.Operation),
+	}
 }
 
-// account moves meters, claims and the ledger from a step's earlier footprint to its present one.
+// account moves meters, claims, sites and the ledger from a step's earlier footprint to its present one.
 func (s *state) account(ref domain.StepRef, before footprint, at domain.Time) {
 	after, p := footprintOf(ref), ref.Progress()
 	spentAt := p.SpentAt
@@ -62,6 +66,7 @@ func (s *state) account(ref domain.StepRef, before footprint, at domain.Time) {
 	if after.open != before.open || after.paid != before.paid {
 		s.reclaim(ref, before, after, at)
 	}
+	s.tally(ref, before, after)
 }
 
 // spendDate dates spend by its block, but never before the meter's latest: the running sums then

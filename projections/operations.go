@@ -172,6 +172,7 @@ func (s *state) foldRequest(seq uint64, at domain.Time, request *domain.Operatio
 		s.account(ref, footprint{}, at)
 	}
 	s.enterFacts(op.Plan, request.Decision.Facts)
+	s.listPurchase(op)
 	s.unended[requester]++
 	s.enqueue(op)
 	if s.agents.get(s.batch, requester) != nil {

@@ -38,6 +38,7 @@ type state struct {
 	meters   *table[domain.MeterID, domain.Meter]
 	claims   *table[domain.ClaimID, domain.Claim]
 	accounts *table[account, domain.Asset]
+	sites    *table[siteAsset, desk.SiteSpend]
 
 	mandates
 	operations
@@ -58,6 +59,7 @@ func newState() *state {
 		meters:   newTable[domain.MeterID, domain.Meter](func(id domain.MeterID) key { return meterKey(rowMeter, id) }),
 		claims:   newTable[domain.ClaimID, domain.Claim](func(id domain.ClaimID) key { return keyOf(rowClaim).bytes(id[:]) }),
 		accounts: newTable[account, domain.Asset](func(a account) key { return a.key(rowAccount) }),
+		sites:    newTable[siteAsset, desk.SiteSpend](siteAsset.rowKey),
 
 		mandates:   newMandates(),
 		operations: newOperations(),
@@ -101,6 +103,7 @@ func (s *state) commit() journal.Pending {
 	s.meters.flush(s.batch)
 	s.claims.flush(s.batch)
 	s.accounts.flush(s.batch)
+	s.sites.flush(s.batch)
 	s.flushMandates()
 	s.flushOperations()
 	return s.batch.Commit()

@@ -10,7 +10,7 @@ import (
 )
 
 // layout changes whenever a row's key or encoding does. A store with another one is rebuilt.
-const layout = "2"
+const layout = "4"
 
 // The first byte of each kind of row.
 const (
@@ -42,6 +42,9 @@ const (
 	rowRun           = 'j' // id → the seqs of its records
 	rowRunList       = 'J' // seq → id
 	rowRunOpen       = 'q' // hash of a goal → id, until it ends
+	rowPurchase      = 'P' // seq of a purchase
+	rowUndelivered   = 'U' // seq of one that is paid but not delivered
+	rowSite          = 'S' // host, network, token → sums of purchases
 	rowOwners        = 'K' // seq of a record that set the owner keys
 )
 
@@ -52,6 +55,7 @@ var rowName = map[byte]string{
 	rowMandateList: "mandate index", rowMeter: "meter", rowSpend: "spend history", rowClaim: "duplicate index",
 	rowReply: "kept reply", rowOperation: "operation", rowOperationKey: "operation id", rowOperationOpen: "open operation",
 	rowByRequester: "requester index", rowByStatus: "status index", rowByReference: "reference index", rowByRecipient: "recipient index",
+	rowPurchase: "purchase index", rowUndelivered: "undelivered index", rowSite: "spend by site",
 	rowRun: "run", rowRunList: "run index", rowRunOpen: "open run",
 	rowAccount: "wallet asset", rowWallet: "wallet index", rowGrant: "grant index", rowOwners: "owner key index",
 }

@@ -71,6 +71,9 @@ func summaryOf(op *domain.Operation) Summary {
 	if op.Stop != nil && summary.Status != domain.Completed {
 		summary.Reason = op.Stop.Reason
 	}
+	if PaidUndelivered(op) {
+		summary.Reason = domain.NotDelivered
+	}
 	return summary
 }
 

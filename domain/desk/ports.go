@@ -35,6 +35,7 @@ type Tx interface {
 type State interface {
 	domain.State
 	RunState
+	PurchaseState
 	Agent(name string) (domain.Agent, bool)
 	Agents() []domain.Agent
 	// Standing lists the mandates that have not ended: an agent's, or everyone's for "".
