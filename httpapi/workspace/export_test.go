@@ -11,4 +11,5 @@ func (ws *Workspace) Patterns() (patterns []string) {
 var (
 	ReadRecipients = readRecipients
 	Brief          = brief
+	Awaited        = awaited
 )

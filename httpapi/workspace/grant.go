@@ -27,6 +27,7 @@ type grantPage struct {
 	Recipients string
 	Fees       string
 	Real       bool // some asset pays fees
+	Buying     buyingFields
 }
 
 type assetChoice struct{ Value, Label string }
@@ -75,6 +76,7 @@ func (ws *Workspace) showGrantForm(v *visit) error {
 	if v.r.Method == http.MethodPost {
 		page.Terms, page.Version = readTerms(v)
 	}
+	page.Buying = ws.buyingFields(v, page.Terms)
 	page.Recipients, page.Fees = strings.Join(page.To, "\n"), strings.Join(page.GasBudgets, "; ")
 	assets := slices.Clone(page.Assets)
 	if len(assets) == 0 {
@@ -140,11 +142,12 @@ func readRecipients(text string) (recipients []string) {
 	return recipients
 }
 
-// readTerms also returns the version that an amendment's form was filled from.
+// readTerms leaves out the reputation rule, whose numbers may be refused. It also returns the version that an amendment's form was filled from.
 func readTerms(v *visit) (desk.Terms, int) {
 	terms := desk.Terms{
 		Agent: v.field("agent"), To: readRecipients(strings.Join(v.r.PostForm["to"], "\n")), NewRecipients: v.field("others"),
 		Starts: v.field("starts"), Expires: v.field("expires"), Timezone: v.field("timezone"),
+		URLs: readList(v.field("urls")), Payees: v.field("payees"),
 	}
 	for budget := range strings.SplitSeq(v.field("fees"), ";") {
 		if budget = strings.TrimSpace(budget); budget != "" {
@@ -168,6 +171,9 @@ func readTerms(v *visit) (desk.Terms, int) {
 
 func (ws *Workspace) draftGrant(v *visit) (err error) {
 	terms, version := readTerms(v)
+	if terms.Reputation, err = readReputation(v); err != nil {
+		return v.again(err, ws.showGrantForm)
+	}
 	c := change{Terms: &terms, Back: "/mandates"}
 	if id := v.r.PathValue("id"); id != "" {
 		c.Draft, err = ws.Desk.ProposeAmendment(id, version, terms)

@@ -16,6 +16,7 @@ const linesInInbox = 12
 type request struct {
 	desk.Review
 	Key      domain.OperationKey
+	Order    *order // of a purchase
 	TimeLeft string
 	Abridged bool // too long to be approved from here
 	Suspect  bool // it pays a look-alike or a likely duplicate, so it is never selected wholesale
@@ -23,7 +24,7 @@ type request struct {
 }
 
 func (ws *Workspace) request(review desk.Review, inInbox bool) request {
-	r := request{Review: review, Key: review.Plan.Operation, TimeLeft: timeLeft(ws.Desk.Clock(), review.ExpiresAt)}
+	r := request{Review: review, Key: review.Plan.Operation, Order: orderOf(review), TimeLeft: timeLeft(ws.Desk.Clock(), review.ExpiresAt)}
 	r.Suspect = slices.ContainsFunc(r.Flags, func(flag desk.Flag) bool { return flag.Kind != desk.FlagFirstTime })
 	if r.Abridged = inInbox && len(r.Steps) > linesInInbox; r.Abridged {
 		r.Flags = r.Flags[:min(len(r.Flags), linesInInbox)]

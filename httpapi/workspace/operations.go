@@ -13,11 +13,12 @@ type activityPage struct {
 	Agents     []desk.AgentView
 	Statuses   []domain.Status
 	Filtered   bool
+	Buys       bool
 }
 
 func (ws *Workspace) showActivity(v *visit) error {
 	search := desk.Search{Agent: v.field("agent"), Status: v.field("status"), Reference: v.field("reference"), To: v.field("to"), Since: v.field("since")}
-	page := activityPage{Agents: ws.Desk.ListAgents(), Statuses: domain.Statuses, Filtered: search != desk.Search{}}
+	page := activityPage{Agents: ws.Desk.ListAgents(), Statuses: domain.Statuses, Filtered: search != desk.Search{}, Buys: ws.buys()}
 	show := func(v *visit) error { return v.show("activity", "Activity", page) }
 	search.Cursor = v.field("cursor")
 	found, err := ws.Desk.List(domain.Owner, search)
@@ -33,6 +34,7 @@ type operationPage struct {
 	Events      []happening // of the operation as a whole
 	Lines       []stepStory
 	Cancellable bool
+	Goods       *goods // of a purchase whose seller has replied
 }
 
 // stepStory is one step with all that happened to it.
@@ -60,6 +62,7 @@ func (ws *Workspace) showOperation(v *visit) error {
 		return err
 	}
 	page := operationPage{request: ws.request(review, false)}
+	page.Goods = ws.goodsOf(review)
 	inFlight := func(step desk.StepReceipt) bool {
 		return step.State == domain.StepSigned || step.State == domain.StepBroadcast || step.State == domain.StepUncertain
 	}
@@ -100,7 +103,11 @@ func (ws *Workspace) cancel(v *visit) error {
 		return err
 	}
 	text := "Nothing more of it will be paid."
-	if !receipt.Status.Ended() {
+	switch {
+	case receipt.Status.Ended():
+	case receipt.Purchase != nil:
+		text = "The payment will not be sent again. If the seller has it, they can still collect it until it lapses."
+	default:
 		text = "Nothing more will be signed. What has been sent is being outbid, and may still be paid."
 	}
 	return v.done(operationPath(v.operationKey()), text)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
 	"github.com/mandate-desk/mandate/verification/evidence"
 	"github.com/mandate-desk/mandate/verification/statement"
@@ -41,10 +42,13 @@ func (v *visit) download(name, kind string, write func(io.Writer) error) error {
 	return err
 }
 
+func fileName(key domain.OperationKey) string {
+	return strings.NewReplacer("/", "-", ":", "-").Replace(string(key))
+}
+
 func (ws *Workspace) downloadEvidence(v *visit) error {
 	key := v.operationKey()
-	name := "evidence-" + strings.NewReplacer("/", "-", ":", "-").Replace(string(key)) + ".zip"
-	return v.download(name, "application/zip", func(w io.Writer) error { return evidence.WriteZip(w, ws.Journal, key) })
+	return v.download("evidence-"+fileName(key)+".zip", "application/zip", func(w io.Writer) error { return evidence.WriteZip(w, ws.Journal, key) })
 }
 
 func (ws *Workspace) downloadPeriod(v *visit) error {

@@ -61,28 +61,43 @@ func BenchmarkPages(b *testing.B) {
 	draft := func() page {
 		return owner.post("/mandates/new", "agent", "buyer", "asset0", "synthetic/MDT", "total0", "100", "expires", "7d", "to", desktest.Supplier)
 	}
-	for _, page := range []string{
-		"inbox /", "mandates /mandates?ended=1", "mandate /mandates/" + mandate, "grant /mandates/new", "amend /mandates/" + mandate + "/amend",
-		"change " + draft().path, "contacts /contacts", "activity /operations", "activity-oldest /operations?cursor=100",
+	owner.fetchEach(b,
+		"inbox /", "mandates /mandates?ended=1", "mandate /mandates/"+mandate, "grant /mandates/new", "amend /mandates/"+mandate+"/amend",
+		"change "+draft().path, "contacts /contacts", "activity /operations", "activity-oldest /operations?cursor=100",
 		"activity-reference /operations?reference=invoice-7", "activity-no-match /operations?to=Supplier&status=awaiting_approval&agent=buyer",
 		"operation-paid /operations/buyer/paid-1", "operation-waiting /operations/buyer/waiting-0",
-		"export /export", "agents /agents", "wallet /wallet", "keys /keys", "health /health",
-	} {
-		name, path, _ := strings.Cut(page, " ")
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				if status := owner.get(path).status; status != http.StatusOK {
-					b.Fatalf("%s answered %d", path, status)
-				}
-			}
-		})
-	}
+		"export /export", "agents /agents", "wallet /wallet", "keys /keys", "health /health", "no-purchases /purchases", "no-runs /runs",
+	)
 	b.Run("draft-with-backtest", func(b *testing.B) {
 		for b.Loop() {
 			draft().expect(b, http.StatusOK, "Backtest")
 		}
 	})
 	b.Run("request-to-page", func(b *testing.B) { benchmarkNews(b, s, owner) })
+}
+
+// BenchmarkPurchasePages fetches the pages of purchases and runs, with two pages' worth bought on a devnet.
+func BenchmarkPurchasePages(b *testing.B) {
+	s := openShop(b)
+	for i := range 2 * desk.DefaultPage {
+		s.buy("buyer", fmt.Sprint("bought-", i), fmt.Sprint(s.seller.URL, "/v2/", i+1))
+	}
+	run := s.run("A goal", "An answer")
+	s.signIn(false).fetchEach(b, "purchases /purchases", "purchase /operations/buyer/bought-0", "runs /runs", "run /runs/"+run)
+}
+
+// fetchEach times pages given as "NAME PATH".
+func (v *visitor) fetchEach(b *testing.B, pages ...string) {
+	for _, page := range pages {
+		name, path, _ := strings.Cut(page, " ")
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if status := v.get(path).status; status != http.StatusOK {
+					b.Fatalf("%s answered %d", path, status)
+				}
+			}
+		})
+	}
 }
 
 // benchmarkNews times a request from the agent's call to the inbox that the stream made a page fetch.

@@ -19,6 +19,7 @@ var sections = map[string]string{
 	"frame": "", "problem": "", "signin": "", "change": "", "inbox": "inbox",
 	"mandates": "mandates", "mandate": "mandates", "grant": "mandates", "contacts": "mandates",
 	"activity": "activity", "operation": "activity", "agents": "agents", "token": "agents",
+	"purchases": "activity", "runs": "activity", "run": "activity",
 	"export": "activity", "wallet": "wallet", "keys": "keys", "link": "keys", "enroll": "", "health": "health",
 }
 
@@ -30,8 +31,9 @@ var pages = sync.OnceValue(func() map[role]map[string]*template.Template {
 			"owner":  func() bool { return reader == owner },
 			"static": func(name string) string { return "/static/" + name + "?v=" + staticVersion() },
 			"when":   when, "timeLeft": timeLeft, "plural": plural, "phrase": phrase, "tone": tone, "checkName": checkName,
+			"link": linkOf, "undelivered": undelivered, "awaited": awaited,
 			"pieces": pieces, "brief": brief, "capital": capital, "sentence": sentence, "add": func(a, b int) int { return a + b },
-		}).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/request.html"))
+		}).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/request.html", "templates/purchase.html"))
 		all[reader] = map[string]*template.Template{}
 		for name := range sections {
 			all[reader][name] = template.Must(template.Must(base.Clone()).ParseFS(files, "templates/"+name+".html"))

@@ -43,14 +43,49 @@ func hostileSite(t *testing.T) (*site, []string) {
 	}
 }
 
+// hostileShop has the same in a seller's reply and its type, and in a run's goal, plan and report, and
+// markup in URLs. It returns the pages that show them.
+func hostileShop(t *testing.T) (*site, []string) {
+	s := openShop(t)
+	query := "?q=" + hostileQuery + strings.Repeat("W", 3000)
+	s.seller.Next(reply("text/html; "+hostile, "</pre>"+hostile+strings.Repeat("W", 300)))
+	s.buy("buyer", "paid", s.seller.URL+"/v2/1"+query)
+	s.buy("buyer", "waiting", s.seller.URL+"/v2/9000000"+query)
+	s.buy("buyer", "denied", "https://"+strings.Repeat("w", 200)+".example/"+query)
+	return s.site, []string{
+		"/", "/operations", "/purchases", "/operations/buyer/paid", "/operations/buyer/waiting", "/operations/buyer/denied",
+		"/runs", "/runs/" + s.run(hostile, hostile),
+	}
+}
+
+// hostileQuery has no space, so it stays as it is in a URL.
+const hostileQuery = `"'><img/src=x/onerror=alert(1)>`
+
+func TestHostileSellersAndModelsStayText(t *testing.T) {
+	s, paths := hostileShop(t)
+	owner := s.signIn(false)
+	owner.get("/operations/buyer/paid").expect(t, http.StatusOK, "</pre>"+domain.Visible(hostile))
+	for _, path := range paths {
+		want := hostileQuery
+		if strings.HasPrefix(path, "/runs") {
+			want = domain.Visible(hostile)
+		}
+		owner.get(path).expect(t, http.StatusOK, want).isInert(t)
+	}
+}
+
+func (p page) isInert(t *testing.T) {
+	t.Helper()
+	if _, content, _ := strings.Cut(p.html, "<main"); strings.Contains(content, "<img") || strings.Contains(p.html, "<img src=x") || strings.Contains(p.html, "\u202e") {
+		t.Errorf("%s lets it through", p.path)
+	}
+}
+
 func TestHostileTextStaysText(t *testing.T) {
 	s, paths := hostileSite(t)
 	owner := s.signIn(false)
 	for _, path := range paths {
-		page := owner.get(path).expect(t, http.StatusOK, domain.Visible(hostile))
-		if strings.Contains(page.html, "<img src=x") || strings.Contains(page.html, "\u202e") {
-			t.Errorf("%s lets it through", path)
-		}
+		owner.get(path).expect(t, http.StatusOK, domain.Visible(hostile)).isInert(t)
 	}
 	statement := owner.get("/export/download?month=2027-03").expect(t, http.StatusOK, "1+1")
 	if strings.Contains(statement.html, `,"=1+1`) || !strings.Contains(statement.header.Get("Content-Disposition"), "statement-2027-03.csv") {
@@ -61,7 +96,7 @@ func TestHostileTextStaysText(t *testing.T) {
 func TestPagesLoadNothingInlineOrFromElsewhere(t *testing.T) {
 	s, paths := hostileSite(t)
 	owner := s.signIn(false)
-	for _, path := range append(paths, "/keys", "/health", "/agents", "/export", "/nowhere", s.link(false)) {
+	for _, path := range append(paths, "/keys", "/health", "/agents", "/export", "/purchases", "/runs", "/nowhere", s.link(false)) {
 		page := owner.get(path)
 		policy := page.header.Get("Content-Security-Policy")
 		if !strings.Contains(policy, "default-src 'none'") || !strings.Contains(policy, "frame-ancestors 'none'") || strings.Contains(policy, "unsafe") || page.header.Get("Cache-Control") != "no-store" {

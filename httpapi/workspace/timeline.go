@@ -14,6 +14,7 @@ type happening struct {
 	Seq           uint64
 	At            string
 	Title, Detail string
+	Claim         string // a seller's words about the payment
 	Checks        []domain.Check
 	Sources       []domain.SourceReport
 }
@@ -38,7 +39,11 @@ func happeningOf(entry desk.Entry, review desk.Review) happening {
 	case *domain.StepPrepared:
 		h.Title = "Checked again and priced"
 	case *domain.StepSignedEvent:
-		h.Detail = fmt.Sprintf("nonce %d, transaction %s", event.Nonce, event.Hash)
+		if h.Detail = fmt.Sprintf("nonce %d, transaction %s", event.Nonce, event.Hash); review.Purchase != nil {
+			h.Detail = "One payment, which the seller can collect until " + event.Late.ValidBefore.Std().UTC().Format("2 Jan 2006, 15:04:05 UTC") + "."
+		}
+	case *domain.StepReplied:
+		h.Title, h.Claim = fmt.Sprint("The seller answered with status ", event.Reply.Status), event.Reply.Claim
 	case *domain.StepSent:
 		h.Detail = event.Detail
 	case *domain.StepObserved:
@@ -52,7 +57,10 @@ func happeningOf(entry desk.Entry, review desk.Review) happening {
 	case *domain.StepAbandoned:
 		h.Title = "Closed by the owner, outcome unknown"
 	case *domain.StepStuck:
-		h.Title, h.Detail = "Needs attention: "+strings.ToLower(phrase(string(event.Code))), event.Detail
+		h.Title, h.Detail = "Needs attention: "+strings.ToLower(phrase(string(event.Code))), sentence(event.Detail)
+		if awaited(event.Detail) {
+			h.Detail = "Waiting for " + event.Detail + "."
+		}
 	}
 	return h
 }

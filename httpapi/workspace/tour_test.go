@@ -42,7 +42,7 @@ func TestEveryPageOfAnEmptyDeskIsAccessible(t *testing.T) {
 	s := serve(t, desktest.New(t))
 	b := s.browse(t)
 	s.tour(b, "empty-inbox /", "empty-mandates /mandates", "empty-grant /mandates/new", "empty-contacts /contacts", "empty-activity /operations",
-		"empty-agents /agents", "empty-wallet /wallet", "empty-keys /keys", "empty-health /health", "missing /nowhere")
+		"empty-agents /agents", "empty-wallet /wallet", "empty-keys /keys", "empty-health /health", "empty-purchases /purchases", "empty-runs /runs", "missing /nowhere")
 	b.press("Sign out")
 	b.audit("signin")
 }
@@ -123,6 +123,26 @@ func TestHostileTextStaysTextInABrowser(t *testing.T) {
 		b.await(`!document.querySelector("main img") && !document.body.textContent.includes("\u202e") && faults.length === 0`)
 	}
 	s.tour(b, "hostile /")
+}
+
+func TestPurchasesAndRunsAreAccessible(t *testing.T) {
+	s := openShop(t)
+	run := s.run("What does ETH cost today, and is it rising?", "ETH costs about 2431 dollars, and is rising.")
+	s.stock()
+	mandate := s.chain.Sign(s.ProposeGrant(fullTerms())).Mandate.ID
+	s.tour(s.browse(t), "purchase-inbox /", "purchase-paid /operations/buyer/price", "purchase-undelivered /operations/buyer/lost", "purchases /purchases",
+		"runs /runs", "run /runs/"+run, "grant-buying /mandates/"+mandate+"/amend", "mandate-buying /mandates/"+mandate)
+}
+
+func TestHostileSellersAndModelsStayTextInABrowser(t *testing.T) {
+	s, paths := hostileShop(t)
+	b := s.browse(t)
+	for _, path := range paths {
+		b.open(s.url + path)
+		b.see("onerror=alert(1)")
+		b.await(`!document.querySelector("main img") && !document.body.textContent.includes("\u202e") && faults.length === 0`)
+	}
+	s.tour(b, "hostile-purchases /purchases", "hostile-purchase /operations/buyer/paid")
 }
 
 func TestLiveUpdatesNeitherClobberAFormNorMoveAButton(t *testing.T) {
@@ -216,7 +236,7 @@ func TestAStuckStepSaysWhyAndCanBeCancelled(t *testing.T) {
 	b := serve(t, d.Desk).browse(t)
 	b.see("1 step stuck")
 	b.press(string(key))
-	b.see("Needs attention", "Waiting:", "it cannot be paid twice")
+	b.see("Needs attention", "Waiting", "it cannot be paid twice")
 	b.audit("operation-stuck")
 	b.press("Cancel what is unpaid")
 	b.see("may still be paid", "Cancelled by owner")

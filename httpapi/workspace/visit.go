@@ -127,11 +127,14 @@ func (v *visit) relayed(path string, result notice, relay desk.Relay) error {
 }
 
 // pageLink is this page's address with another cursor, or "" without one.
-func (v *visit) pageLink(cursor string) string {
+func (v *visit) pageLink(cursor string) string { return v.linkWith("cursor", cursor) }
+
+// linkWith is pageLink for the cursor of a page's second list.
+func (v *visit) linkWith(name, cursor string) string {
 	if cursor == "" {
 		return ""
 	}
 	query := v.r.URL.Query()
-	query.Set("cursor", cursor)
+	query.Set(name, cursor)
 	return v.r.URL.Path + "?" + query.Encode()
 }

@@ -60,9 +60,11 @@ func plural(count int, noun string) string {
 	return fmt.Sprintf("%d %ss", count, noun)
 }
 
+var nameToWords = strings.NewReplacer("url_", "URL ", "_", " ")
+
 // phrase turns a name such as awaiting_approval or TOTAL_LIMIT into words.
 func phrase(name string) string {
-	return capital(strings.ToLower(strings.ReplaceAll(name, "_", " ")))
+	return capital(nameToWords.Replace(strings.ToLower(name)))
 }
 
 func capital(text string) string {
@@ -92,7 +94,7 @@ func tone(state string) string {
 		return "warn"
 	case "denied", "failed", "reverted", "mismatched", "conflict", "failure":
 		return "bad"
-	case "approved", "executing", "signed", "broadcast", "confirmed":
+	case "approved", "executing", "signed", "broadcast", "confirmed", "open":
 		return "busy"
 	}
 	return "quiet"
@@ -102,25 +104,45 @@ var checkNames = map[domain.Code]string{
 	desk.CheckRecipient: "Recipient", domain.PerTransferLimit: "Per-transfer cap", domain.TotalLimit: "Total",
 	domain.WindowLimit: "Windows", domain.GasBudgetLimit: "Fee budget", desk.CheckBalance: "Balance",
 	domain.InsufficientGas: "Balance for fees", desk.CheckSimulation: "Simulation",
+	desk.CheckURL: "Site", domain.PriceAboveMax: "The agent's own limit",
 }
 
 // checkName names a rule by what it looks at; its code names only the way in which it fails.
 func checkName(code domain.Code) string { return cmp.Or(checkNames[code], phrase(string(code))) }
 
-// piece is a run of prose, or an address, hash or command within it.
-type piece struct {
-	Text string
-	Code bool
+// awaitedThing matches the desk's names for what a step waits for. Any other text is a hindrance, told as a sentence.
+var awaitedThing = regexp.MustCompile(`^(the (owner|signer|seller)'s (approval|word|reply)|the signer, which|(the|a|its) \w+ to |verification by |final proof |confirmations:|line \d+$)`)
+
+// awaited reports whether a text reads on from "Waiting for".
+func awaited(text string) bool { return awaitedThing.MatchString(text) }
+
+// link is a URL cut around its host, which pages stress. It is shown as text and never linked to.
+type link struct{ Scheme, Host, Rest string }
+
+var aroundHost = regexp.MustCompile(`(?s)^(https?://)?([^/?#]*)(.*)$`)
+
+func linkOf(url string) link {
+	parts := aroundHost.FindStringSubmatch(url)
+	return link{parts[1], parts[2], parts[3]}
 }
 
-var codeInProse = regexp.MustCompile("0x[0-9a-fA-F]{40,}|`[^`]+`")
+// piece is a run of prose, or an address, hash, command or URL within it.
+type piece struct {
+	Text      string
+	Code, URL bool
+}
+
+var codeInProse = regexp.MustCompile("0x[0-9a-fA-F]{40,}|`[^`]+`|" + `https?://\S*[^\s.,:;")]`)
 
 // pieces finds what must be read character by character, so that it can be set apart and keep its direction.
 func pieces(text string) (all []piece) {
 	at := 0
 	for _, span := range codeInProse.FindAllStringIndex(text, -1) {
-		all = append(all, piece{Text: text[at:span[0]]}, piece{strings.Trim(text[span[0]:span[1]], "`"), true})
-		at = span[1]
+		found := piece{Text: text[span[0]:span[1]], URL: true}
+		if !strings.HasPrefix(found.Text, "http") {
+			found = piece{Text: strings.Trim(found.Text, "`"), Code: true}
+		}
+		all, at = append(all, piece{Text: text[at:span[0]]}, found), span[1]
 	}
 	return append(all, piece{Text: text[at:]})
 }

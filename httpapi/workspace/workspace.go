@@ -179,6 +179,10 @@ func (ws *Workspace) routes() []route {
 		{"POST /operations/{agent}/{id}/execute", decides, ws.execute},
 		{"POST /operations/{agent}/{id}/abandon", decides, ws.abandon},
 		{"GET /operations/{agent}/{id}/evidence", reads, ws.downloadEvidence},
+		{"GET /operations/{agent}/{id}/reply", reads, ws.downloadReply},
+		{"GET /purchases", reads, ws.showPurchases},
+		{"GET /runs", reads, ws.showRuns},
+		{"GET /runs/{id}", reads, ws.showRun},
 		{"GET /export", reads, ws.showExport},
 		{"GET /export/download", reads, ws.downloadPeriod},
 
