@@ -81,7 +81,7 @@ func (s *setup) grant(ctx context.Context) error {
 	}
 	outcome, err := s.consent(ctx, s.api, draft, "Sign this mandate?", func(p *page) {
 		p.line("")
-		p.line("This is the mandate:")
+		p.line("This is the mandate. What can leave unasked is added up over all its days.")
 		for _, line := range draft.Change.Describe() {
 			p.line("  %s", line)
 		}

@@ -65,7 +65,7 @@ func (s *setup) readBalance(ctx context.Context) (problem string, err error) {
 
 func (s *setup) showDeposit(p *page) {
 	p.line("")
-	p.line("Last step: send USDC on %s, and on no other network, to", s.network.Name)
+	p.line("Last step: send USDC to this address, on the network %s and no other.", s.network.Name)
 	p.line("")
 	p.line("  %s", s.result.Address)
 	p.line("")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,7 +124,7 @@ func (s *setup) chooseNetwork(ctx context.Context) error {
 	}
 	s.result.RealMoney = !slices.Contains(testChains, s.network.ChainID)
 	if s.result.RealMoney && s.notes.Network != s.network.Name {
-		s.tell("\nWARNING: %s is not a known test network, so this is REAL money.\n"+
+		s.tell("\nWARNING: %s is not a test network that setup knows: expect REAL money.\n"+
 			"Payments cannot be undone. A misled agent can waste its whole budget, every day.\n"+
 			"Deposit only what you could bear to lose.", s.network.Name)
 		if err := s.confirm(ctx, "Use real money?"); err != nil {
@@ -131,6 +132,12 @@ func (s *setup) chooseNetwork(ctx context.Context) error {
 		}
 	}
 	if isNew {
+		// Once the file is written, --listen can no longer help.
+		listener, err := net.Listen("tcp", s.settings.Listen)
+		if err != nil {
+			return domain.Errorf(domain.WrongState, "the desk could not start (%v): stop what listens there, or give another address with --listen", err)
+		}
+		listener.Close()
 		if err := ownerkey.WriteNew(path, []byte(text)); err != nil {
 			return err
 		}
@@ -199,8 +206,10 @@ func (s *setup) pickNetwork(ctx context.Context) error {
 		choices = append(choices, choice{network.Name, about})
 	}
 	name, err := s.choose(ctx, known, "Which network?", standard, choices)
-	if err != nil {
-		return fmt.Errorf("choosing among the networks of %s, which setup never changes: %w", config.FileName, err)
+	if err != nil && known == "" {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("%w: setup never changes %s, so for another network give a new folder with --data", err, config.FileName)
 	}
 	s.network = usable[slices.IndexFunc(usable, func(n config.Network) bool { return n.Name == name })]
 	s.usdc, _ = s.network.Asset("USDC")

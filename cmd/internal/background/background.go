@@ -33,6 +33,11 @@ func (p Process) Log() string { return p.file("log") }
 
 // Start runs the program with input on its standard input, and waits until it is ready. The program must call Claim.
 func (p Process) Start(ctx context.Context, input string, ready func() bool, args ...string) error {
+	// A caller that was interrupted may have started one a moment ago.
+	var isReady bool
+	if err := p.await(ctx, "start", func() bool { isReady = ready(); return isReady || !p.Running() }); err != nil || isReady {
+		return err
+	}
 	executable, err := os.Executable()
 	if err != nil {
 		return err
@@ -48,17 +53,17 @@ func (p Process) Start(ctx context.Context, input string, ready func() bool, arg
 	}
 	ctx, ended := context.WithCancelCause(ctx)
 	defer ended(nil)
-	if !p.Running() { // if it is, an interrupted caller started it a moment ago
-		command := exec.Command(executable, args...)
-		command.Stdin, command.Stdout, command.Stderr, command.SysProcAttr = strings.NewReader(input), log, log, detached()
-		if err := command.Start(); err != nil {
-			return err
-		}
-		go func() {
-			_ = command.Wait() // its own words say more
-			ended(domain.Errorf(domain.WrongState, "the %s did not start: %s", p.Name, p.lastWords(earlier.Size())))
-		}()
+	command := exec.Command(executable, args...)
+	command.Stdin, command.Stdout, command.Stderr, command.SysProcAttr = strings.NewReader(input), log, log, detached()
+	if err := command.Start(); err != nil {
+		return err
 	}
+	go func() {
+		_ = command.Wait() // its own words say more
+		if !p.Running() {
+			ended(domain.Errorf(domain.WrongState, "the %s did not start: %s", p.Name, p.lastWords(earlier.Size())))
+		}
+	}()
 	return p.await(ctx, "start", ready)
 }
 

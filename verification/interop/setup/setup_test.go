@@ -48,6 +48,7 @@ type newcomer struct {
 	home   string
 	chain  *devnet.Devnet
 	seller *market.Market
+	listen string
 	flags  []string
 }
 
@@ -70,8 +71,9 @@ func arrive(t *testing.T, chainID uint64) *newcomer {
 	n.seller = market.Open(t, n.chain)
 	free := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer free.Close()
+	n.listen = free.Addr().String()
 	n.flags = []string{
-		"setup", "--listen", free.Addr().String(), "--url", n.seller.URL, "--passphrase-file", n.write("owner.txt", "one\n"),
+		"setup", "--listen", n.listen, "--url", n.seller.URL, "--passphrase-file", n.write("owner.txt", "one\n"),
 		"--signer-passphrase-file", n.write("signer.txt", "two\n"), "--network-config", n.write("network.toml", fmt.Sprintf(`[networks.local]
 chain_id = %d
 rpc = [%q, %q]
