@@ -15,8 +15,8 @@ import (
 
 func TestEachDayHasOneMandateWhichOnlySettlesAndFollowsTheSettings(t *testing.T) {
 	d := onchain.New(t)
-	now := d.Desk.Desk.Clock()
-	d.Desk.Desk.Clock = func() domain.Time { return now }
+	now := d.Clock()
+	d.Clock = func() domain.Time { return now }
 	token, _ := d.Rail.Network().Asset("USDC")
 	settings := &config.Facilitator{
 		Payees: []domain.Address{payee}, Minimums: []domain.Sum{{Asset: token}}, Rate: 1,
