@@ -58,6 +58,8 @@ type Sighting struct {
 	Final     bool       // the inclusion's block is final on two sources
 	Conflict  *Conflict  // a final block in which something else used the nonce
 	Sources   []SourceReport
+	// Lost means that the token calls an expired voucher spent, though no log of it has been found.
+	Lost bool
 }
 
 // Mined is an included transaction as the sources agree on it.

@@ -2,9 +2,12 @@ package domain
 
 import (
 	"net"
+	"net/netip"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // AnyURL, as a mandate's URL prefix, stands for every public HTTPS host.
@@ -16,17 +19,21 @@ const (
 	MaxURLs      = 200
 )
 
+var errLongURL = Errorf(LimitExceeded, "a URL has at most %d characters", MaxURLLength)
+
 // ParseURL reads a URL to be fetched, into the one form that prefixes are matched against. It
 // refuses what servers read in different ways, since a prefix would then bound nothing.
 func ParseURL(text string) (*url.URL, error) {
 	if text = strings.TrimSpace(text); len(text) > MaxURLLength {
-		return nil, Errorf(LimitExceeded, "a URL has at most %d characters", MaxURLLength)
+		return nil, errLongURL
 	}
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		return nil, Invalidf("%s is not a URL that starts with https:// or http://", Quote(text))
 	}
 	host, port := strings.TrimSuffix(strings.ToLower(u.Hostname()), "."), strings.TrimLeft(u.Port(), "0")
+	_, notIP := netip.ParseAddr(host)
+	_, badPort := strconv.ParseUint(port, 10, 16)
 	switch {
 	case u.User != nil:
 		return nil, Invalidf("a URL may not hold a user name or a password")
@@ -34,9 +41,13 @@ func ParseURL(text string) (*url.URL, error) {
 		return (r < 'a' || r > 'z') && (r < '0' || r > '9') && !strings.ContainsRune(".-_:", r)
 	}):
 		return nil, Invalidf("host %s must be written in plain ASCII, without wildcards; use its xn-- form if it has one", Quote(host))
-	case port == "" && u.Port() != "":
-		return nil, Invalidf("port 0 cannot be reached")
-	case slices.ContainsFunc(strings.FieldsFunc(u.Path, func(r rune) bool { return r == '/' || r == '\\' }), climbs):
+	case notIP != nil && (strings.Contains(host, ":") || slices.Contains(strings.Split(host, "."), "")):
+		return nil, Invalidf("%s is neither a host name nor an IP address", Quote(u.Hostname()))
+	case badPort != nil && u.Port() != "":
+		return nil, Invalidf("a port is a number from 1 to 65535")
+	case !utf8.ValidString(text):
+		return nil, Invalidf("a URL must be valid UTF-8 text")
+	case slices.ContainsFunc(strings.Split(secondReading.Replace(strings.ToLower(u.Path)), "/"), climbs):
 		return nil, Invalidf("the path of %s has a . or .. segment: write it without", Quote(text))
 	}
 	if u.Scheme == "https" && port == "443" || u.Scheme == "http" && port == "80" {
@@ -47,13 +58,19 @@ func ParseURL(text string) (*url.URL, error) {
 	if u.Path == "" {
 		u.Path = "/"
 	}
+	if len(u.String()) > MaxURLLength { // escapes have made it longer
+		return nil, errLongURL
+	}
 	return u, nil
 }
 
-// climbs also sees through path parameters and a second layer of escapes, which some servers undo.
+// secondReading is what some servers make of a path whose escapes have been undone once.
+var secondReading = strings.NewReplacer(`\`, "/", "%2f", "/", "%5c", "/", "%2e", ".")
+
+// climbs also sees through path parameters and blanks, which some servers drop.
 func climbs(segment string) bool {
-	segment, _, _ = strings.Cut(strings.ToLower(segment), ";")
-	segment = strings.ReplaceAll(segment, "%2e", ".")
+	segment, _, _ = strings.Cut(segment, ";")
+	segment = strings.TrimFunc(segment, func(r rune) bool { return r <= ' ' })
 	return segment == "." || segment == ".." || strings.HasPrefix(segment, "..%")
 }
 
@@ -82,7 +99,7 @@ func ParseURLPrefix(text string) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case u.RawQuery != "" || strings.Contains(u.Path, "*"):
+	case u.RawQuery != "" || u.ForceQuery || strings.Contains(u.Path, "*"):
 		return "", Invalidf("URL prefix %s has a query or a wildcard; a prefix is a host and whole path segments", Quote(text))
 	}
 	return strings.TrimRight(u.String(), "/"), nil

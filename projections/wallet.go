@@ -84,7 +84,13 @@ func (s *state) enterFacts(plan *domain.Plan, facts *domain.Facts) {
 	}
 }
 
-func minedAt(p *domain.Progress) Position {
+// firstVoucher is the Order from which a block's vouchers follow its nonces.
+const firstVoucher = 1 << 63
+
+func minedAt(op *domain.Operation, p *domain.Progress) Position {
+	if p.Nonce == nil {
+		return Position{p.Inclusion.Time, p.Inclusion.Block, firstVoucher + op.Seq}
+	}
 	return Position{p.Inclusion.Time, p.Inclusion.Block, *p.Nonce}
 }
 
@@ -103,8 +109,11 @@ func (s *state) enterEvent(op *domain.Operation, seq uint64, at domain.Time, eve
 		case p.Inclusion == nil:
 		case asset.Simulated():
 			s.enterLedger(asset, seq, at, entry)
-		case p.Nonce != nil:
-			entry.Position = minedAt(p)
+		case p.Nonce == nil: // a voucher burns no coin
+			entry.Position = minedAt(op, p)
+			s.enter(asset, entry)
+		default:
+			entry.Position = minedAt(op, p)
 			for _, touched := range touchedAssets(asset) {
 				s.enter(touched, entry)
 				s.strikeOrphans(accountOf(touched), entry.Position)
@@ -118,6 +127,9 @@ func (s *state) enterEvent(op *domain.Operation, seq uint64, at domain.Time, eve
 func (s *state) strikeOrphans(id account, step Position) {
 	strike := func(rows iter.Seq2[[]byte, []byte], after bool) {
 		for entry := range walletEntries(rows) {
+			if entry.Balance == nil && entry.Order >= firstVoucher {
+				continue
+			}
 			if counted := entry.Mined > step.Order; entry.Balance == nil || counted == after {
 				return
 			}
@@ -131,11 +143,20 @@ func (s *state) strikeOrphans(id account, step Position) {
 // strikeReorged runs before an event is applied, and takes a step that is reopened out of the index.
 func (s *state) strikeReorged(op *domain.Operation, event domain.OperationEvent) {
 	e, reopened := event.(*domain.StepReopened)
-	if !reopened || e.Step < 0 || e.Step >= len(op.Steps) || op.Steps[e.Step].Inclusion == nil || op.Steps[e.Step].Nonce == nil {
+	if !reopened || e.Step < 0 || e.Step >= len(op.Steps) || op.Steps[e.Step].Inclusion == nil {
 		return
 	}
 	for _, asset := range touchedAssets(op.Plan.Steps[e.Step].Action.Asset) {
-		s.batch.Delete(accountOf(asset).at(minedAt(&op.Steps[e.Step])))
+		s.batch.Delete(accountOf(asset).at(minedAt(op, &op.Steps[e.Step])))
+	}
+	if p := &op.Steps[e.Step]; p.Nonce == nil {
+		// No nonce tells on which branch a balance was read after a voucher, so all of those go.
+		id := accountOf(op.Plan.Steps[e.Step].Action.Asset)
+		for entry := range walletEntries(s.batch.Ascend(id.at(minedAt(op, p)), id.key(rowWallet).end())) {
+			if entry.Operation == 0 {
+				s.batch.Delete(id.at(entry.Position))
+			}
+		}
 	}
 }
 

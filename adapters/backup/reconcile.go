@@ -27,7 +27,8 @@ type Payment struct {
 	Description string              `json:"description"`
 	Reference   string              `json:"reference,omitempty"`
 	Nonce       uint64              `json:"nonce"`
-	Attempts    []domain.Hash       `json:"attempts"` // at most one of them is mined, and it may be a cancel
+	Attempts    []domain.Hash       `json:"attempts"`         // at most one of them is mined, and it may be a cancel
+	Voucher     bool                `json:"voucher,omitzero"` // a purchase, which has no nonce
 }
 
 // Gap is a run of the spending key's nonces that a chain has used and neither journal knows.
@@ -141,7 +142,7 @@ func (r *restoration) compare(t *desk.Txn, signed *desk.SignedPlan, beyond *tall
 	ours := op != nil && op.PlanHash == plan.Hash()
 	for i, step := range plan.Kept() {
 		attempts := slices.DeleteFunc(slices.Clone(signed.Signatures), func(s desk.Signature) bool { return s.Step != i })
-		if len(attempts) == 0 || ours && op.Steps[i].Nonce != nil {
+		if len(attempts) == 0 || ours && len(op.Steps[i].Attempts) > 0 {
 			continue
 		}
 		payment := Payment{Operation: plan.Operation, Line: i + 1, Mandate: plan.Mandate, Description: step.Describe(""), Reference: step.Reference, Nonce: attempts[0].Nonce}
@@ -149,8 +150,10 @@ func (r *restoration) compare(t *desk.Txn, signed *desk.SignedPlan, beyond *tall
 		for _, attempt := range attempts {
 			payment.Attempts, fee = append(payment.Attempts, attempt.Hash), fee.Max(attempt.Late.MostFee())
 		}
+		if payment.Voucher = step.Rail == domain.RailX402; !payment.Voucher {
+			beyond.nextNonce[step.Network()] = max(beyond.nextNonce[step.Network()], payment.Nonce+1)
+		}
 		r.Payments = append(r.Payments, payment)
-		beyond.nextNonce[step.Network()] = max(beyond.nextNonce[step.Network()], payment.Nonce+1)
 		if ours && !op.Steps[i].Final {
 			continue // the desk had asked for the signature, so it holds the budget still
 		}

@@ -77,7 +77,7 @@ func (p *pursuit) run(ctx context.Context, group []int) {
 		}
 	}
 	for _, i := range group {
-		if nonce := p.watches[i].Late.Voucher; p.sightings[i].Detail == lostDetail {
+		if nonce := p.watches[i].Late.Voucher; p.sightings[i].Lost {
 			if t.lost[nonce] = true; !wasLost[nonce] {
 				t.sweepAt, t.depth = 0, 0
 			}
@@ -202,7 +202,7 @@ func (p *pursuit) fate(ctx context.Context, w domain.Watch) (*domain.Sighting, e
 	case !answered:
 		return nil, troublef(domain.Unavailable, "the token does not say whether the voucher was used")
 	case spent:
-		return &domain.Sighting{Reading: domain.Agreed, Detail: lostDetail, Sources: p.reports(nil)}, nil
+		return &domain.Sighting{Reading: domain.Agreed, Lost: true, Detail: lostDetail, Sources: p.reports(nil)}, nil
 	}
 	return &domain.Sighting{
 		Reading: domain.Agreed, Detail: fmt.Sprintf("the voucher had expired unused by block %d", final.Number),

@@ -22,12 +22,14 @@ var denialReasons = []domain.Code{
 	domain.NoMandate, domain.MandateRevoked, domain.MandateExpired, domain.MandateNotStarted, domain.Frozen,
 	domain.ActionNotAllowed, domain.RecipientNotAllowed, domain.PerTransferLimit, domain.TotalLimit, domain.WindowLimit,
 	domain.GasBudgetLimit, domain.InsufficientBalance, domain.InsufficientGas, domain.SimulationFailed,
+	domain.URLNotAllowed, domain.PriceAboveMax,
 }
 
 // Metrics counts what happens in one process. It is safe for concurrent use.
 type Metrics struct {
 	events, decisions *prometheus.CounterVec
 	syncs             prometheus.Histogram
+	undelivered       prometheus.Counter
 
 	// Resolved once, so that counting takes no lock.
 	byType                    map[string]prometheus.Counter
@@ -48,6 +50,9 @@ func New() *Metrics {
 			Name: "mandate_journal_sync_seconds", Help: "How long a change waited to be on disk.",
 			Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10},
 		}),
+		undelivered: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "mandate_undelivered_purchases_total", Help: "Purchases that were reported as paid but not delivered.",
+		}),
 		byType: map[string]prometheus.Counter{},
 		denied: map[domain.Code]prometheus.Counter{},
 	}
@@ -67,6 +72,9 @@ func New() *Metrics {
 func (m *Metrics) OnEvent(event domain.Event) {
 	if counter, known := m.byType[event.Type()]; known {
 		counter.Inc()
+	}
+	if stuck, ok := event.(*domain.StepStuck); ok && stuck.Code == domain.NotDelivered {
+		m.undelivered.Inc()
 	}
 	if request, ok := event.(*domain.OperationRequested); ok && !request.Copied {
 		m.counterOf(&request.Decision).Inc()
@@ -95,7 +103,7 @@ func (m *Metrics) OnSync(took time.Duration) { m.syncs.Observe(took.Seconds()) }
 // Handler serves the counters, and gauges that it reads from the desk at each scrape. It checks no credentials.
 func (m *Metrics) Handler(d *desk.Desk, j *journal.Journal) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.events, m.decisions, m.syncs, gauges{d, j},
+	registry.MustRegister(m.events, m.decisions, m.syncs, m.undelivered, gauges{d, j},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapesAtOnce})
 }

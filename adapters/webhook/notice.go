@@ -55,6 +55,9 @@ func (h *hook) stuckNotice(stuck *domain.StepStuck) notice {
 		Title: "A payment is stuck", Text: fmt.Sprintf("The desk cannot go on with %s: %s.", step, stuck.Code),
 		Link: h.operationLink(stuck.Operation), Operation: stuck.Operation, Code: stuck.Code,
 	}
+	if stuck.Code == domain.NotDelivered {
+		told.Title, told.Text = "Paid but not delivered", fmt.Sprintf("A seller took the payment for a purchase by %s, and has not delivered.", stuck.Operation.Requester())
+	}
 	if stuck.Code == domain.SourcesContradict {
 		told.Title, told.Text = "Sources contradict each other", fmt.Sprintf("The RPC sources disagree about %s. Its budget stays held.", step)
 	}

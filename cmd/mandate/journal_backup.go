@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -116,7 +117,11 @@ func showRestore(p *page, r *backup.Report) {
 		p.line("Signed since the backup; the desk copies and follows these once it reaches the signer:")
 	}
 	for _, payment := range r.Payments {
-		p.line("  %s line %d, nonce %d: %s", payment.Operation, payment.Line, payment.Nonce, payment.Description)
+		as := fmt.Sprint("nonce ", payment.Nonce)
+		if payment.Voucher {
+			as = "a voucher"
+		}
+		p.line("  %s line %d, %s: %s", payment.Operation, payment.Line, as, payment.Description)
 	}
 	for _, gap := range r.Gaps {
 		p.line("")

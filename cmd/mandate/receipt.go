@@ -32,6 +32,13 @@ func (p *page) receipt(r desk.Receipt) {
 	for _, violation := range r.Violations {
 		p.row("  "+string(violation.Code), violation.Message)
 	}
+	if bought := r.Purchase; bought != nil {
+		p.row("  Buys", bought.Method+" "+bought.URL)
+		if reply := bought.Reply; reply != nil {
+			p.row("  Reply", fmt.Sprintf("status %d, %d bytes, SHA-256 %s", reply.Status, reply.Size, reply.SHA256))
+			p.fact("  Seller says", reply.Claim)
+		}
+	}
 	for _, step := range r.Steps {
 		to := step.To
 		if step.Name != "" {

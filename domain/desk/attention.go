@@ -57,11 +57,21 @@ func (d *Desk) Asks(from, to uint64) (a Asks) {
 				continue
 			}
 			if a.Count++; a.Count == 1 {
-				a.First, a.Sentence = op.Key(), op.Plan.Describe(op.RecipientName)
+				a.First, a.Sentence = op.Key(), withoutURL(op)
 			}
 		}
 	})
 	return a
+}
+
+// withoutURL describes a plan for a channel that must carry nothing that an agent chose to write.
+func withoutURL(op *domain.Operation) string {
+	if op.Plan.Purchase() == nil {
+		return op.Plan.Describe(op.RecipientName)
+	}
+	step := op.Plan.Steps[0]
+	step.Action.Resource = nil
+	return "Send " + step.Describe("") + ", for a purchase from the web."
 }
 
 // BudgetUse is one limit of an active mandate.

@@ -83,6 +83,20 @@ func (r *round) dispatchDue() {
 	})
 }
 
+// follow notes what a look showed of a voucher, and alerts the owner to one that is lost or has bought nothing.
+func (r *round) follow(t *Txn, ref domain.StepRef, seen domain.Sighting) {
+	p, known := ref.Progress(), r.paces.get(ref.ID())
+	if known.delay != seen.Detail || known.nonceUsed != seen.Lost {
+		r.paces.edit(ref.ID(), func(p *pace) { p.delay, p.nonceUsed = seen.Detail, seen.Lost })
+	}
+	switch {
+	case seen.Lost:
+		r.hold(t, ref, r.network, domain.Errorf(domain.NotMined, "%s", seen.Detail))
+	case p.Paid() && !p.Delivered() && r.errands.done(ref.Operation.Key()) == finished && (!resendable(ref, t.Now, false) || known.sends >= maxSends):
+		t.Note(domain.Alert(ref, domain.NotDelivered, "it was paid, and the seller has not delivered")...)
+	}
+}
+
 // resendable reports whether a purchase's voucher is worth sending: it is valid, and no reply came
 // or, if the agent asks again, the reply was a passing failure and the money has not moved.
 func resendable(ref domain.StepRef, now domain.Time, asked bool) bool {

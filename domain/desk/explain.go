@@ -73,6 +73,9 @@ func reasonFor(request *domain.OperationRequested) (decision, why string) {
 	case d.Ask != "":
 		return "asked", "It passed every rule, and went to the owner because " + d.Ask + "."
 	}
+	if request.Intent.Transfers == nil {
+		return "allowed", "It passed every rule, and needed no approval: the mandate permits its payee, and it is within the no-approval amount."
+	}
 	return "allowed", "It passed every rule, and needed no approval: the mandate lists its recipients, and it is within the no-approval amount."
 }
 
@@ -167,7 +170,16 @@ func tellStep(op *domain.Operation, event domain.StepEvent) string {
 			return "was prepared for a cancel."
 		}
 		return "passed the rules again, and was prepared."
+	case *domain.StepReplied:
+		text := fmt.Sprintf("got the seller's reply: status %d, %d bytes with SHA-256 %s", e.Reply.Status, e.Reply.Size, e.Reply.SHA256)
+		if e.Reply.Claim != "" {
+			text += "; the seller's own word on the payment is " + domain.Quote(e.Reply.Claim)
+		}
+		return text + "."
 	case *domain.StepSignedEvent:
+		if !e.Late.Voucher.IsZero() {
+			return fmt.Sprintf("had voucher %s signed, valid before %s.", e.Late.Voucher, e.Late.ValidBefore)
+		}
 		if e.Late.Cancel {
 			return fmt.Sprintf("had a cancel signed on nonce %d: %s.", e.Nonce, e.Hash)
 		}
@@ -193,6 +205,8 @@ func tellStep(op *domain.Operation, event domain.StepEvent) string {
 
 func tellOutcome(op *domain.Operation, e *domain.StepObserved) string {
 	switch {
+	case e.Conflict != nil && op.Plan.Purchase() != nil:
+		return fmt.Sprintf("was not paid: by block %d its voucher had lapsed unused, or been cancelled.", e.Conflict.Block)
 	case e.Conflict != nil:
 		return fmt.Sprintf("was not paid: something else used its nonce in block %d.", e.Conflict.Block)
 	case op.Plan.Simulated() || e.Inclusion == nil:

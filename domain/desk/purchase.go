@@ -97,10 +97,18 @@ func (t *Txn) notUnderWay(e *errand, buyAgain bool) error {
 	if buyAgain {
 		return nil
 	}
-	if claim := t.Claim(domain.PurchaseClaim(t.Actor, e.request)); claim.Open > 0 {
-		return domain.Errorf(domain.OutcomeUnknown, "operation %s is the same request, and it may still be paid: repeat pay_url with that operationId, or set buyAgain to pay a second time", claim.OpenBy)
+	claim := t.Claim(domain.PurchaseClaim(t.Actor, e.request))
+	if claim.Open == 0 {
+		return nil
 	}
-	return nil
+	// After buyAgain, the claim may name a twin that has been delivered since.
+	for _, op := range t.Open(t.Actor) {
+		if resource, p := op.Plan.Purchase(), &op.Steps[0]; resource != nil && resource.Request == e.request && !p.Paid() && !p.Delivered() {
+			claim.OpenBy = op.Key().ID()
+			break
+		}
+	}
+	return domain.Errorf(domain.OutcomeUnknown, "operation %s is the same request, and it may still be paid: repeat pay_url with that operationId, or set buyAgain to pay a second time", claim.OpenBy)
 }
 
 func (d *Desk) offerOptions(ctx context.Context, s *submission, e *errand, offer *Offer, request PurchaseRequest) error {

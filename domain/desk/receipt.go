@@ -192,7 +192,9 @@ func (d *Desk) stepReceipt(ref domain.StepRef, network *domain.Network) StepRece
 		hash = p.Latest().Hash
 	}
 	if p.Inclusion != nil && !network.Simulated() {
-		hash, r.Fee = p.Inclusion.Hash, p.Inclusion.Fee.Format(network.Coin().Decimals)
+		if hash = p.Inclusion.Hash; step.Rail == domain.RailEVM { // a seller's side pays for its own transaction
+			r.Fee = p.Inclusion.Fee.Format(network.Coin().Decimals)
+		}
 	}
 	if !hash.IsZero() {
 		r.TransactionHash, r.ExplorerURL = new(hash.String()), network.TransactionURL(hash)
@@ -202,6 +204,8 @@ func (d *Desk) stepReceipt(ref domain.StepRef, network *domain.Network) StepRece
 		r.Detail = "the owner closed it with its outcome unknown; it counts as spent"
 	case ref.Operation.Plan.Omits(ref.Index):
 		r.Detail = "the owner left this line out"
+	case p.State == domain.StepCancelled && step.Rail == domain.RailX402 && len(p.Attempts) > 0:
+		r.Detail = "its voucher was never used, and no longer can be"
 	case p.State == domain.StepConflict:
 		r.Detail = "another transaction of the same key took its nonce"
 	}

@@ -95,6 +95,8 @@ func (r *round) digest(lookErr error) {
 		for i, id := range r.look.Steps {
 			if ref := t.ref(id); ref.Progress().Unmined() {
 				r.sort(t, ref, r.look.Sightings[i])
+			} else if ref.Step().Rail == domain.RailX402 {
+				r.follow(t, ref, r.look.Sightings[i])
 			} else if ref.Progress().Inclusion != nil {
 				r.delay(ref, r.look.Sightings[i].Detail)
 			}

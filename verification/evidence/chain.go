@@ -33,8 +33,13 @@ func (r *Report) Recheck(ctx context.Context, chain Chain) error {
 		watches []domain.Watch
 	)
 	for ref := range r.op.Refs() {
-		if p := ref.Progress(); p.Nonce != nil && r.steps[ref.Index].outcome != nil {
-			refs, watches = append(refs, ref), append(watches, domain.Watch{Step: ref.Step(), Nonce: *p.Nonce, Attempts: p.Attempts})
+		if len(ref.Progress().Attempts) > 0 && r.steps[ref.Index].outcome != nil {
+			// A voucher's inclusion says where to look, which spares a search of all the blocks since.
+			watch := ref.Watch()
+			if watch.Checked = false; ref.Step().Rail != domain.RailX402 {
+				watch.Inclusion = nil
+			}
+			refs, watches = append(refs, ref), append(watches, watch)
 		}
 	}
 	if len(refs) == 0 {
@@ -62,6 +67,8 @@ func bearsOut(ref domain.StepRef, seen domain.Sighting) error {
 	switch {
 	case p.Inclusion == nil && seen.Inclusion == nil && seen.Conflict != nil:
 		return nil
+	case p.Inclusion == nil && ref.Step().Rail == domain.RailX402:
+		return errors.New("it does not show that the voucher can never be paid")
 	case p.Inclusion == nil:
 		return errors.New("it does not show that another transaction took the nonce")
 	case seen.Inclusion == nil:
@@ -72,7 +79,7 @@ func bearsOut(ref domain.StepRef, seen domain.Sighting) error {
 		return errors.New("the block is not final")
 	case !slices.Contains([]domain.StepState{domain.StepVerified, domain.StepMismatched}, p.State):
 		return nil
-	case seen.Mined == nil || judged(verification.Postcheck(ref.Step(), *p.Nonce, p.Values(), seen.Mined)) != p.State:
+	case seen.Mined == nil || judged(verification.Postcheck(ref.Step(), ref.Watch().Nonce, p.Values(), seen.Mined)) != p.State:
 		return errors.New("the postchecks give another result on what it holds")
 	}
 	return nil

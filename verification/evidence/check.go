@@ -22,8 +22,11 @@ func checkApproval(op *domain.Operation, e *domain.OperationApproved) error {
 // checkOutcome runs the postchecks again, and refuses a state that does not follow from what was seen.
 func checkOutcome(ref domain.StepRef, e *domain.StepObserved) error {
 	p := ref.Progress()
+	voucher := ref.Step().Rail == domain.RailX402
 	switch {
 	case ref.Operation.Plan.Simulated():
+		return nil
+	case e.State == domain.StepCancelled && e.Conflict != nil && e.Inclusion == nil && voucher && len(p.Attempts) > 0:
 		return nil
 	case e.State == domain.StepConflict && e.Conflict != nil && e.Inclusion == nil && p.Nonce != nil:
 		return nil
@@ -31,6 +34,9 @@ func checkOutcome(ref domain.StepRef, e *domain.StepObserved) error {
 		return errors.New("it names no block")
 	}
 	attempt, ours := p.Attempt(e.Inclusion.Hash)
+	if voucher { // the transaction is the seller's side's
+		attempt, ours = p.Latest(), len(p.Attempts) > 0
+	}
 	if !ours {
 		return errors.New("the transaction is none of those that were signed for the step")
 	}
@@ -41,7 +47,7 @@ func checkOutcome(ref domain.StepRef, e *domain.StepObserved) error {
 	case e.Inclusion.Reverted:
 		state = domain.StepReverted
 	case e.Mined != nil:
-		checks := verification.Postcheck(ref.Step(), *p.Nonce, attempt.Late, e.Mined)
+		checks := verification.Postcheck(ref.Step(), ref.Watch().Nonce, attempt.Late, e.Mined)
 		if !slices.EqualFunc(checks, e.Checks, func(a, b domain.Check) bool { return a.Code == b.Code && a.OK == b.OK && a.Advisory == b.Advisory }) {
 			return errors.New("the postchecks give another result when they are run again")
 		}
@@ -119,4 +125,5 @@ func (s *isolated) Authority() *domain.Authority                    { return &s.
 func (s *isolated) Mandate(string) *domain.Mandate                  { return &s.mandate }
 func (*isolated) Meter(domain.MeterID) domain.Meter                 { return domain.Meter{} }
 func (*isolated) SpentBy(domain.MeterID, domain.Time) domain.Amount { return domain.Amount{} }
+func (*isolated) HasPaid(domain.Address) bool                       { return true } // for an audit to say
 func (*isolated) NonceUsed(domain.Hash) bool                        { return false }

@@ -5,6 +5,7 @@ package evidence
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -101,6 +102,10 @@ func (d *dossier) setOwners(owners *domain.Owners) error {
 }
 
 func (d *dossier) apply(event domain.OperationEvent, seq uint64, at domain.Time) error {
+	if e, signed := event.(*domain.StepSignedEvent); signed && d.op.Plan.Purchase() != nil {
+		// The desk may hear of a voucher long after it was signed, so only its form is checked.
+		return cmp.Or(domain.StepRef{Operation: d.op}.CheckVoucher(e.Late, e.Late.ValidBefore-1), d.op.Apply(event, at))
+	}
 	if err := d.op.Apply(event, at); err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ var gapPhrases = map[domain.Code]string{
 	Simulated:      "it ran on the synthetic ledger, so there is no signature and no chain",
 	NoApproval:     "the plan was not approved",
 	NoSignature:    "the journal lacks the owner's signature, or the keys that made it",
-	NoTransaction:  "no transaction was signed",
+	NoTransaction:  "no transaction or voucher was signed",
 	NoOutcome:      "its outcome is still open",
 	OutcomeUnknown: "the owner closed it with its outcome unknown",
 	NoPostchecks:   "the postchecks have not run",
@@ -54,14 +54,14 @@ func (d *dossier) gaps() []Gap {
 	case len(d.signers()) == 0:
 		gaps = append(gaps, Gap{Code: NoSignature})
 	}
-	if !d.op.Any(func(p *domain.Progress) bool { return p.Nonce != nil }) {
+	if !d.op.Any(func(p *domain.Progress) bool { return len(p.Attempts) > 0 }) {
 		return append(gaps, Gap{Code: NoTransaction})
 	}
 	for i := range d.op.Steps {
 		switch p := &d.op.Steps[i]; {
 		case p.Abandoned:
 			gaps = append(gaps, Gap{OutcomeUnknown, i + 1})
-		case p.Final && p.Nonce == nil: // it ended unsigned
+		case p.Final && len(p.Attempts) == 0: // it ended unsigned
 		case d.steps[i].outcome == nil:
 			gaps = append(gaps, Gap{NoOutcome, i + 1})
 		case p.State == domain.StepConfirmed:

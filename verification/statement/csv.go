@@ -15,7 +15,9 @@ const (
 	rowOpening    = "opening"
 	rowPayment    = "payment"
 	rowWithdrawal = "withdrawal"
-	rowFee        = "fee" // a transaction that moved nothing
+	rowPurchase   = "purchase"
+	rowSettlement = "settlement" // gas for somebody else's payment
+	rowFee        = "fee"        // a transaction that moved nothing
 	rowDeposit    = "deposit"
 	rowOther      = "other"
 	rowClosing    = "closing"

@@ -29,13 +29,32 @@ func (b *books) movement(entry projections.WalletEntry) (row, error) {
 	if op.Request.Intent.Withdrawal != nil {
 		r.kind = rowWithdrawal
 	}
+	if resource := step.Action.Resource; resource != nil {
+		r.kind, r.reference = rowPurchase, resource.Method+" "+resource.URL
+		if !p.Delivered() {
+			r.note = "Paid but not delivered."
+		}
+	}
+	own := func(late domain.Late) *big.Int { // what leaves this wallet
+		if step.Payer() != step.Sender {
+			return new(big.Int)
+		}
+		return step.Moves(late).Big()
+	}
+	if step.Action.Kind == domain.ActionSettle {
+		r.kind, r.note = rowSettlement, "It moved "+r.asset.Format(step.Action.Amount)+" out of the account "+step.Payer().String()+"."
+	}
 	if p.Abandoned {
-		r.amount.Neg(step.Moves(p.Attempts[0].Late).Big())
-		r.hash, r.status = p.Attempts[0].Hash.String(), "abandoned"
+		r.amount.Neg(own(p.Attempts[0].Late))
+		if r.status = "abandoned"; step.Rail == domain.RailEVM {
+			r.hash = p.Attempts[0].Hash.String()
+		}
 		r.note = "The owner closed it with its outcome unknown, and it counts as spent. Rows of type other make up any difference to the chain."
 		return r, nil
 	}
-	if !r.asset.Simulated() {
+	if step.Rail == domain.RailX402 {
+		r.hash = p.Inclusion.Hash.String()
+	} else if !r.asset.Simulated() {
 		r.coin = b.account(domain.Asset{Network: r.asset.Network}).asset
 		r.hash, r.fee = p.Inclusion.Hash.String(), new(big.Int).Neg(p.Inclusion.Fee.Big())
 	}
@@ -46,7 +65,7 @@ func (b *books) movement(entry projections.WalletEntry) (row, error) {
 		r.note = "It counts as spent, but " + p.Mismatch + "."
 		fallthrough
 	default:
-		r.amount.Neg(step.Moves(p.Values()).Big())
+		r.amount.Neg(own(p.Values()))
 	}
 	return r, nil
 }

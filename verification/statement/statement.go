@@ -40,7 +40,8 @@ type books struct {
 	accounts []*account
 	owners   domain.Owners
 	names    map[domain.Address]string
-	unbooked map[string]uint64 // by network: the lowest signed nonce that is in no known block
+	unbooked map[string]uint64       // by network: the lowest signed nonce that is in no known block
+	floating map[domain.Asset]uint64 // the lowest block after which a voucher in no known block may have been paid
 	last     *domain.Operation
 }
 
@@ -49,7 +50,7 @@ type books struct {
 func Write(ctx context.Context, w io.Writer, d *desk.Desk, j *journal.Journal, period Period) (err error) {
 	now := d.Clock()
 	live, unread := readLive(ctx, d, period.From <= now && now < period.To)
-	b := &books{period: period, names: map[domain.Address]string{}, unbooked: map[string]uint64{}}
+	b := &books{period: period, names: map[domain.Address]string{}, unbooked: map[string]uint64{}, floating: map[domain.Asset]uint64{}}
 	d.Do(domain.Owner, func(t *desk.Txn) { b.note(t, d.Rails) })
 	b.view = j.Snapshot()
 	defer b.view.Close()
@@ -103,6 +104,13 @@ func (b *books) note(t *desk.Txn, rails []desk.Rail) {
 	}
 	for _, rail := range rails {
 		network := rail.Network().Name
+		for _, op := range t.Working(network) {
+			if asset, p := op.Plan.Steps[0].Action.Asset, &op.Steps[0]; op.Plan.Purchase() != nil && p.Unconfirmed() {
+				if lowest, found := b.floating[asset]; !found || p.Latest().Late.Since < lowest {
+					b.floating[asset] = p.Latest().Late.Since
+				}
+			}
+		}
 		for ref := range t.Unconfirmed(network) {
 			if lowest, found := b.unbooked[network]; !found || *ref.Progress().Nonce < lowest {
 				b.unbooked[network] = *ref.Progress().Nonce
@@ -155,8 +163,11 @@ func (b *books) open(rails []desk.Rail) error {
 	return nil
 }
 
-// reliable leaves out a balance that reflects a transaction of the desk which has no row yet.
+// reliable leaves out a balance that reflects a transaction of the desk, or may reflect a voucher, which has no row yet.
 func (b *books) reliable(a *account, entry projections.WalletEntry) bool {
+	if since, floating := b.floating[a.asset]; floating && entry.Block > since {
+		return false
+	}
 	lowest, waiting := b.unbooked[a.asset.Network]
 	return entry.Balance != nil && (!waiting || entry.Mined <= lowest)
 }

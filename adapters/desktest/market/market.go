@@ -29,7 +29,7 @@ var (
 type Fault func(w http.ResponseWriter, serve func(http.ResponseWriter))
 
 // Market sells /v2/PRICE and /v1/PRICE, in base units of USDC. The goods are the request's body, or
-// else "goods for" and its URL. /free costs nothing.
+// else "goods for" and its URL. /free costs nothing, and ?seconds=N sets the lifetime asked for.
 type Market struct {
 	URL string
 
@@ -48,8 +48,9 @@ func Open(tb testing.TB, chain *devnet.Devnet) *Market {
 	shelves.HandleFunc("/free", goods)
 	for _, version := range []x402.Version{x402.V1, x402.V2} {
 		shelves.HandleFunc("/v"+strconv.Itoa(int(version))+"/{price}", func(w http.ResponseWriter, r *http.Request) {
-			price, _ := strconv.ParseUint(r.PathValue("price"), 10, 64) // nobody pays a price of zero
-			terms := x402.Terms{ChainID: chain.ChainID(), Domain: Token, Payee: Payee, Amount: domain.NewAmount(price)}
+			price, _ := strconv.ParseUint(r.PathValue("price"), 10, 64)          // nobody pays a price of zero
+			seconds, _ := strconv.ParseInt(r.URL.Query().Get("seconds"), 10, 64) // zero is the default
+			terms := x402.Terms{ChainID: chain.ChainID(), Domain: Token, Payee: Payee, Amount: domain.NewAmount(price), Seconds: seconds}
 			seller := x402.Seller{Facilitator: facilitator.URL, Terms: terms, Version: version, Description: "Test goods"}.Charge(http.HandlerFunc(goods))
 			m.fault(r, version)(w, func(w http.ResponseWriter) { seller.ServeHTTP(w, r) })
 		})
