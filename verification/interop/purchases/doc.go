@@ -1,0 +1,2 @@
+// Package purchases tests buying from the web with the real desk and signer as processes, on a devnet.
+package purchases
