@@ -20,13 +20,14 @@ var (
 
 // Agent is a name, the hash of its bearer token, and what it has asked for today.
 type Agent struct {
-	Name      string
-	TokenHash Hash
-	AddedAt   Time
-	Removed   bool
-	Day       int64 // the UTC day that the counts are of
-	Denials   int
-	Transfers int
+	Name       string
+	TokenHash  Hash
+	AddedAt    Time
+	Removed    bool
+	Day        int64 // the UTC day that the counts are of
+	Denials    int
+	Transfers  int
+	ReplyBytes int64
 }
 
 // HashToken is all that is ever stored of a token. Tokens are random, so a fast hash is enough.
@@ -35,7 +36,7 @@ func HashToken(token string) Hash { return sha256.Sum256([]byte(token)) }
 // Today returns the agent with its counts reset if they are of an earlier day.
 func (a Agent) Today(now Time) Agent {
 	if day := int64(now) / (24 * 60 * 60 * 1000); day != a.Day {
-		a.Day, a.Denials, a.Transfers = day, 0, 0
+		a.Day, a.Denials, a.Transfers, a.ReplyBytes = day, 0, 0, 0
 	}
 	return a
 }

@@ -118,6 +118,21 @@ func (o *Owners) Needed(sums []Sum) int {
 	return 1
 }
 
+// feeAllowance is what one key may let be burnt in fees on a network whose coin has no higher amount
+// in Above: 0.01 of the coin. Without it, every payment would need the quorum.
+var feeAllowance = NewAmount(1e16)
+
+// neededForFees is how many keys must consent to burning this much of a network's coin.
+func (o *Owners) neededForFees(network string, fees Amount) int {
+	within := slices.ContainsFunc(o.Above, func(limit Sum) bool {
+		return limit.Asset.Network == network && limit.Asset.Native() && !fees.Greater(limit.Amount)
+	})
+	if within || !fees.Greater(feeAllowance) {
+		return 1
+	}
+	return max(o.Quorum, 1)
+}
+
 // ChangeKind names a command that widens authority.
 type ChangeKind string
 

@@ -37,7 +37,11 @@ func (c *Change) Consents(owners *Owners) ([]Consent, error) {
 		for i := range grant.Allowances {
 			unasked = append(unasked, Sum{grant.Allowances[i].Asset, grant.MostUnasked(&grant.Allowances[i])})
 		}
-		add(ChangeGrant, grant.Hash(), owners.Needed(unasked))
+		keys := owners.Needed(unasked)
+		for _, budget := range grant.GasBudgets {
+			keys = max(keys, owners.neededForFees(budget.Coin.Network, budget.Limit))
+		}
+		add(ChangeGrant, grant.Hash(), keys)
 	}
 	for i := range c.Approve {
 		if len(c.Approve[i].Totals()) == 0 {
@@ -66,7 +70,15 @@ func (c *Change) Consents(owners *Owners) ([]Consent, error) {
 
 // Consent is what approving the plan takes.
 func (p *Plan) Consent(owners *Owners) Consent {
-	return Consent{ChangeApprove, p.Hash(), owners.Needed(p.Totals())}
+	return Consent{ChangeApprove, p.Hash(), p.KeysNeeded(owners)}
+}
+
+// KeysNeeded is how many owner keys must approve the plan. Under a mandate, its fees were consented to with the gas budget.
+func (p *Plan) KeysNeeded(owners *Owners) int {
+	if p.Mandate != "" {
+		return owners.Needed(p.Totals())
+	}
+	return max(owners.Needed(p.Totals()), owners.neededForFees(p.Network(), p.FeeCeiling()))
 }
 
 // NeedsSignature reports whether a change reaches beyond the synthetic ledger.

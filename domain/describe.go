@@ -28,7 +28,7 @@ func (g *Grant) Describe() []string {
 			for _, window := range a.AutoWindows {
 				say("Without approval, at most %s %s.", a.Asset.Format(window.Limit), window.Phrase())
 			}
-			say("Up to %s can leave without your being asked.", a.Asset.Format(g.MostUnasked(a)))
+			say("Up to %s can leave without your being asked, over the mandate's whole life.", a.Asset.Format(g.MostUnasked(a)))
 		}
 		calendar = calendar || slices.ContainsFunc(slices.Concat(a.Windows, a.AutoWindows), func(w Window) bool { return w.Calendar != "" })
 	}

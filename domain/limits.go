@@ -15,6 +15,7 @@ type Limits struct {
 	FreeDiskBytes    uint64        // below this, new requests are refused
 	RequestLifetime  time.Duration // how long a plan may wait and run
 	ReplyBytes       int64         // kept of a seller's reply
+	ReplyBytesPerDay int64         // per agent and UTC day
 	ReplyRetention   time.Duration // how long that is kept
 }
 
@@ -32,6 +33,7 @@ func DefaultLimits() Limits {
 		FreeDiskBytes:    256 << 20,
 		RequestLifetime:  7 * 24 * time.Hour,
 		ReplyBytes:       4 << 20,
+		ReplyBytesPerDay: 256 << 20,
 		ReplyRetention:   30 * 24 * time.Hour,
 	}
 }

@@ -3,6 +3,7 @@ package domain
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Bounds on the lifetime that a seller may ask for. A voucher that is never collected holds budget
@@ -95,7 +96,11 @@ func (g *Grant) describePurchases() (lines []string) {
 		lines = append(lines, "A purchase pays whatever address the site names.")
 	}
 	if r := g.Reputation; r != nil {
-		lines = append(lines, fmt.Sprintf("An unlisted payee needs your approval unless it has %d or more reviews, averaging at least %d of 100, from %v.", r.MinReviews, r.MinScore, r.Reviewers))
+		var reviewers []string
+		for _, reviewer := range r.Reviewers {
+			reviewers = append(reviewers, reviewer.String())
+		}
+		lines = append(lines, fmt.Sprintf("An unlisted payee needs your approval unless it has %d or more reviews, averaging at least %d of 100, from %s.", r.MinReviews, r.MinScore, strings.Join(reviewers, " or ")))
 	}
 	return lines
 }

@@ -34,6 +34,7 @@ const (
 	CancelledByOwner    Code = "CANCELLED_BY_OWNER"
 	CancelledByAgent    Code = "CANCELLED_BY_AGENT"
 	ClosedByDesk        Code = "CLOSED_BY_DESK"
+	OwnerKeysChanged    Code = "OWNER_KEYS_CHANGED"
 	EarlierStepFailed   Code = "EARLIER_STEP_FAILED"
 	Restored            Code = "RESTORED"
 	FeeCeiling          Code = "FEE_CEILING"

@@ -14,9 +14,9 @@ type State interface {
 	// SpentBy sums a dated meter's spend up to and including t.
 	SpentBy(id MeterID, t Time) Amount
 	Claim(id ClaimID) Claim
-	// HasPaid reports whether the desk has ever paid an address.
+	// HasPaid reports whether the desk has ever paid an address real money.
 	HasPaid(address Address) bool
-	// NonceUsed reports whether an authorization or a freeze has already taken effect.
+	// NonceUsed reports whether an authorization or a freeze has already taken effect, or a plan has been replaced.
 	NonceUsed(nonce Hash) bool
 	// Unconfirmed yields, in any order, the signed transactions on a network that are in no known block.
 	Unconfirmed(network string) iter.Seq[StepRef]

@@ -246,7 +246,7 @@ func Zone(name string) (*time.Location, error) {
 		return time.UTC, nil
 	}
 	if zone, ok := loadedZones.Load(name); ok {
-		return zone.(*time.Location), nil
+		return zone.(*time.Location), nil //nolint:forcetypeassert // only zones are stored
 	}
 	if strings.EqualFold(name, "Local") {
 		return nil, Invalidf("time zone %s differs between machines: write an IANA name, such as Europe/Berlin", Quote(name))

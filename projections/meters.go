@@ -143,7 +143,8 @@ func (s *state) reclaim(ref domain.StepRef, before, after footprint, at domain.T
 		}
 	}
 	if after.paid {
-		s.editContact(ref.Step().Action.To, func(c *desk.Contact) { c.Paid = true })
+		simulated := ref.Operation.Plan.Simulated()
+		s.editContact(ref.Step().Action.To, func(c *desk.Contact) { c.Paid, c.Rehearsed = c.Paid || !simulated, c.Rehearsed || simulated })
 	}
 }
 

@@ -143,6 +143,7 @@ func (s *state) foldOperation(seq uint64, at domain.Time, event domain.Operation
 	case *domain.StepSignedEvent:
 		s.foldSignature(&op.Plan.Steps[e.Step], e)
 	case *domain.StepReplied:
+		s.countToday(op.Key().Requester(), at, func(agent *domain.Agent) { agent.ReplyBytes += int64(e.Reply.Size) })
 		s.batch.Set(replyKey(at).number(seq), new(op.ReplyKey())[:])
 	}
 	s.unended[op.Key().Requester()] += count(ended) - count(op.Status().Ended())
@@ -163,6 +164,7 @@ func (s *state) foldRequest(seq uint64, at domain.Time, request *domain.Operatio
 	case earlier != nil:
 		s.touch(earlier)
 		earlier.Replaced = true
+		s.use(earlier.PlanHash) // so that a closed plan cannot come back once its id has moved on
 	}
 	op, requester := domain.NewOperation(request, seq, at), request.Operation.Requester()
 	op.Records = append(make([]uint64, 0, 4), seq)
@@ -175,13 +177,20 @@ func (s *state) foldRequest(seq uint64, at domain.Time, request *domain.Operatio
 	s.listPurchase(op)
 	s.unended[requester]++
 	s.enqueue(op)
+	s.countToday(requester, at, func(agent *domain.Agent) {
+		agent.Transfers += len(op.Steps)
+		agent.Denials += count(len(request.Decision.Violations) > 0)
+	})
+	return nil
+}
+
+// countToday adds to a requester's daily counts, if it is an agent.
+func (s *state) countToday(requester string, at domain.Time, add func(*domain.Agent)) {
 	if s.agents.get(s.batch, requester) != nil {
 		agent := s.agents.edit(s.batch, requester)
 		*agent = agent.Today(at)
-		agent.Transfers += len(op.Steps)
-		agent.Denials += count(len(request.Decision.Violations) > 0)
+		add(agent)
 	}
-	return nil
 }
 
 func (s *state) foldSignature(step *domain.Step, signed *domain.StepSignedEvent) {

@@ -131,7 +131,8 @@ func Differences(stored, replayed *journal.Snapshot) iter.Seq[string] {
 			}
 			wantRow, want, more = next()
 		}
-		for ; more && report(wantRow, missing); wantRow, want, more = next() { //nolint:revive // the condition does the work
+		for more && report(wantRow, missing) {
+			wantRow, _, more = next()
 		}
 	}
 }

@@ -19,6 +19,7 @@ type limitsTable struct {
 	FreeDiskBytes    *int64  `toml:"free_disk_bytes"`
 	RequestLifetime  *string `toml:"request_lifetime"`
 	ReplyBytes       *int64  `toml:"reply_bytes"`
+	ReplyBytesPerDay *int64  `toml:"reply_bytes_per_day"`
 	ReplyRetention   *string `toml:"reply_retention"`
 }
 
@@ -43,6 +44,7 @@ func (t limitsTable) limits() (domain.Limits, error) {
 		setNumber(&l.FreeDiskBytes, "limits.free_disk_bytes", t.FreeDiskBytes, 16<<20, 1<<50),
 		setDuration(&l.RequestLifetime, "limits.request_lifetime", t.RequestLifetime, time.Second, 365*24*time.Hour),
 		setNumber(&l.ReplyBytes, "limits.reply_bytes", t.ReplyBytes, 16<<10, 64<<20),
+		setNumber(&l.ReplyBytesPerDay, "limits.reply_bytes_per_day", t.ReplyBytesPerDay, 16<<10, 1<<50),
 		setDuration(&l.ReplyRetention, "limits.reply_retention", t.ReplyRetention, time.Hour, 10*365*24*time.Hour),
 	)
 	return l, err

@@ -23,11 +23,12 @@ transfers_per_day = 7
 calls_in_flight = 8
 free_disk_bytes = 1_000_000_000
 reply_bytes = 20_000
+reply_bytes_per_day = 30_000
 reply_retention = "2d"
 request_lifetime = "1.5 days"`)
 	equal(t, c.Limits, domain.Limits{
 		BodyBytes: 5000, MemoLength: 2, ReferenceLength: 3, TransfersPerPlan: 4, OpenRequests: 5,
-		DenialsPerDay: 6, TransfersPerDay: 7, CallsInFlight: 8, FreeDiskBytes: 1e9, RequestLifetime: 36 * time.Hour, ReplyBytes: 20_000, ReplyRetention: 48 * time.Hour,
+		DenialsPerDay: 6, TransfersPerDay: 7, CallsInFlight: 8, FreeDiskBytes: 1e9, RequestLifetime: 36 * time.Hour, ReplyBytes: 20_000, ReplyBytesPerDay: 30_000, ReplyRetention: 48 * time.Hour,
 	})
 }
 

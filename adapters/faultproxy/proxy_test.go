@@ -111,7 +111,8 @@ func TestAFaultLastsUntilStoppedAndThrottlingSaysHowLong(t *testing.T) {
 	stop := f.proxy.Inject(faultproxy.AnyMethod, faultproxy.Throttle(1500*time.Millisecond))
 	for range 2 {
 		body := strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"eth_chainId"}`)
-		response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), "POST", f.proxy.URL(), body))))
+		response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodPost, f.proxy.URL(), body)))
+		check(err)
 		check(response.Body.Close())
 		if response.StatusCode != http.StatusTooManyRequests || response.Header.Get("Retry-After") != "2" {
 			t.Fatalf("got %s, %v", response.Status, response.Header)

@@ -2,7 +2,10 @@ package signer
 
 import (
 	"bytes"
+	"errors"
 	"math"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"sync"
@@ -13,6 +16,7 @@ import (
 	"github.com/mandate-desk/mandate/adapters/driver"
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
+	"github.com/mandate-desk/mandate/domain/plans"
 )
 
 func TestForgedGrantsGiveNoAuthority(t *testing.T) {
@@ -250,8 +254,12 @@ func TestAdoptTakesOnlyThisKeysBytesAndSignsNothingMore(t *testing.T) {
 	other := local(chain().URLs()...)
 	other.Name, other.ChainID = "other", 5
 	f, foreign := setUp(t, local(chain().URLs()...), other).start().pair().grant(), onDevnet(t).grant()
-	ours, theirs := f.payment(1, 5), foreign.payment(1, 5)
+	ours, theirs, backup := f.payment(1, 5), foreign.payment(1, 5), filepath.Join(t.TempDir(), "backup")
+	f.check(f.Backup(t.Context(), backup))
 	signature := f.signs(ours)
+	f.stop()
+	f.check(errors.Join(os.RemoveAll(f.dir), Restore(backup, f.dir)))
+	f.start().pair()
 	adopt := func(request desk.SignRequest, signature desk.Signature) bool {
 		before := must(f.Status(t.Context())).Head
 		_ = f.Adopt(t.Context(), desk.SignedPlan{ApprovedPlan: request.ApprovedPlan, Signatures: []desk.Signature{signature}})
@@ -291,4 +299,40 @@ func TestAnUntrustedBuildSignsNothingUntilTheOwnerTrustsIt(t *testing.T) {
 	}
 	f.accepts(&domain.BuildTrusted{Build: f.options.Build, Authorization: f.authorize(domain.ChangeBuild, f.options.Build)})
 	f.signs(f.payment(1, 5))
+}
+
+func TestBytesThatTheSignerHoldsCannotBeAdoptedUnderAnotherStep(t *testing.T) {
+	f := onDevnet(t).grant()
+	request := f.payment(1, 1)
+	lines := &request.Intent.Transfers.Lines
+	*lines = append(*lines, (*lines)[0])
+	request.Facts.Trials = []domain.Trial{request.Facts.Trials[0], {Gas: 1e12}} // no rule looks at the ceiling of an omitted line
+	request.Plan.Steps, request.Plan.Omitted = must(plans.Steps(request.Intent, f.address, request.Facts)), []int{1}
+	signature := f.signs(request)
+	onOmitted, unbudgeted := signature, request.ApprovedPlan
+	onOmitted.Step, unbudgeted.Plan.Operation, unbudgeted.Plan.Mandate = 1, "nobody/1", ""
+	before := must(f.Status(t.Context())).Head
+	f.check(f.Adopt(t.Context(), desk.SignedPlan{ApprovedPlan: request.ApprovedPlan, Signatures: []desk.Signature{onOmitted}}))
+	f.check(f.Adopt(t.Context(), desk.SignedPlan{ApprovedPlan: unbudgeted, Signatures: []desk.Signature{signature}}))
+	if must(f.Status(t.Context())).Head != before {
+		t.Error("the bytes were adopted a second time")
+	}
+	request.Asks = []desk.Ask{{Step: 1, Attempt: 1, Late: domain.Late{Cancel: true, Gas: 21_000, MaxFee: amount(1e13), Tip: amount(1e13)}}}
+	f.refuses("a cancel of the omitted line", request, domain.PlanChanged)
+}
+
+func TestAClosedPlanStaysClosedWhenItsIDMovesOn(t *testing.T) {
+	f := onDevnet(t).grant()
+	closed := f.approved(f.payment(1, 50))
+	must(f.Close(t.Context(), closed))
+	must(f.Close(t.Context(), f.payment(1, 1)))
+	f.refuses("the first plan", closed, domain.IDConflict)
+}
+
+func TestAStepWithoutFeesGetsNoNonce(t *testing.T) {
+	f := onDevnet(t).grant()
+	request := f.payment(1, 1)
+	request.Facts.Trials, request.Asks[0].Late = nil, domain.Late{}
+	request.Plan.Steps = must(plans.Steps(request.Intent, f.address, request.Facts))
+	f.refuses("a transaction that could never be mined", request, domain.PlanChanged)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -364,4 +365,46 @@ func TestADeskWithoutATokenListsNoPurchaseTools(t *testing.T) {
 	if added := slices.DeleteFunc(with, func(name string) bool { return slices.Contains(without, name) }); fmt.Sprint(added) != "[pay_url quote_url read_response]" {
 		t.Errorf("a token adds %v", added)
 	}
+}
+
+func TestTheOwnerSeesWhatAPurchaseSendsButNoHeaderValue(t *testing.T) {
+	o := goShopping(t, nil)
+	request := o.request("dear", "/v2/6000000")
+	request.Headers, request.Body = map[string]string{"x-api-key": "secret"}, `{"query":"the books"}`
+	o.want(o.send(request), domain.AwaitingApproval, "")
+	if sends := must(o.Review("shopper/dear")).Sends; !slices.Equal(sends, []string{"Headers: X-Api-Key", `Body, 21 bytes: {"query":"the books"}`}) {
+		t.Errorf("the owner reads %q", sends)
+	}
+}
+
+func TestAnAgentsRepliesHaveADailyLimit(t *testing.T) {
+	o := goShopping(t, nil, func(c *desk.Config) { c.Limits.ReplyBytesPerDay = 10 })
+	o.wantGoods(o.pay("first", "/v2/100"), "goods for /v2/100")
+	if _, err := o.client.PayURL(t.Context(), o.request("second", "/v2/200")); err == nil || domain.AsError(err).Code != domain.LimitExceeded {
+		t.Errorf("a second purchase gave %v", err)
+	}
+	o.wantGoods(o.pay("first", "/v2/100"), "goods for /v2/100")
+	o.wantSpent(100, 1)
+}
+
+// unwilling refuses every signature.
+type unwilling struct{ desk.Signer }
+
+func (unwilling) Sign(context.Context, desk.SignRequest) (desk.SignReply, error) {
+	return desk.SignReply{Refusals: []desk.Refusal{{Error: domain.Error{Code: domain.NotApproved, Message: "no"}}}}, nil
+}
+
+func TestAPurchaseThatTheSignerKeepsRefusingEnds(t *testing.T) {
+	var ahead atomic.Int64
+	o := goShopping(t, nil, func(c *desk.Config) {
+		clock := c.Clock
+		c.Signer, c.Clock = unwilling{c.Signer}, func() domain.Time { return clock() + domain.Time(ahead.Load()) }
+	})
+	for range 15 {
+		o.pay("refused", "/v2/100")
+		ahead.Add(domain.MaxVoucherSeconds * 1000)
+	}
+	o.look()
+	o.want(o.receipt("refused"), domain.Failed, domain.SigningRouteUnavailable)
+	o.wantSpent(0, 0)
 }

@@ -97,9 +97,9 @@ func (s *Shop) Probe(ctx context.Context, order desk.Order, permit desk.Permit) 
 // Buy implements desk.Shop. A redirect may have been paid for, so one that does not lead to the
 // goods is itself the reply, with its target as the body.
 func (s *Shop) Buy(ctx context.Context, packed []byte, voucher domain.SignedVoucher, permit desk.Permit) (*desk.Answer, error) {
-	var t ticket
-	if err := json.Unmarshal(packed, &t); err != nil {
-		return nil, domain.Errorf(domain.Internal, "the stored order cannot be read")
+	t, err := unpack(packed)
+	if err != nil {
+		return nil, err
 	}
 	t.Payment.Payload = Payload{Signature: voucher.Signature, Authorization: voucher.Voucher}
 	payment, err := EncodeHeader(t.Payment)
@@ -192,4 +192,17 @@ func unreachable(u *url.URL, err error) error {
 		what = "did not answer in time"
 	}
 	return domain.Errorf(domain.SellerUnavailable, "%s %s", u.Host, what)
+}
+
+// Order implements desk.Shop.
+func (*Shop) Order(packed []byte) (desk.Order, error) {
+	t, err := unpack(packed)
+	return t.Order, err
+}
+
+func unpack(packed []byte) (t ticket, _ error) {
+	if json.Unmarshal(packed, &t) != nil {
+		return t, domain.Errorf(domain.Internal, "the stored order cannot be read")
+	}
+	return t, nil
 }

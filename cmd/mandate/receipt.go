@@ -102,6 +102,9 @@ func (p *page) cautions(r desk.Review) {
 			p.row("  Untrusted", fmt.Sprintf("the agent's reference for line %d: %s", i+1, step.Reference))
 		}
 	}
+	for _, sent := range r.Sends {
+		p.row("  Untrusted", sent)
+	}
 	if r.Memo != "" {
 		p.row("  Untrusted", "the agent's memo: "+r.Memo)
 	}

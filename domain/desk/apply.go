@@ -225,7 +225,9 @@ func (d *Desk) widen(t *Txn, proposal domain.Proposal, outcome *Outcome) error {
 	if err != nil {
 		return err
 	}
-	t.Record(event)
+	if t.Record(event); proposal.Change.Owners != nil {
+		t.stopUnderSigned()
+	}
 	if grant := proposal.Change.Grant; grant != nil {
 		if grant.Version > 1 {
 			t.Lapse(t.Open(grant.Agent)...)
@@ -235,6 +237,20 @@ func (d *Desk) widen(t *Txn, proposal domain.Proposal, outcome *Outcome) error {
 	}
 	d.dropSpentProposals(t)
 	return nil
+}
+
+// stopUnderSigned stops the plans whose approval the new owner keys would not give, since the signer
+// would refuse them until they expired.
+func (t *Txn) stopUnderSigned() {
+	checkedBefore := func(*domain.Authorization, *domain.OwnerKey, *domain.Proof) error { return nil }
+	for _, op := range t.Open("") {
+		if !op.Stoppable() || op.Approval == nil || op.Approval.Authorization == nil || op.Any(func(p *domain.Progress) bool { return len(p.Attempts) > 0 }) {
+			continue
+		}
+		if domain.Authorize(t, op.Approval.Authorization, op.Plan.Consent(&t.Authority().Owners), op.Approval.At, checkedBefore) != nil {
+			t.Note(Stopped(op, domain.Stop{Status: domain.Cancelled, Reason: domain.OwnerKeysChanged, Detail: "the owner changed the keys that had approved it"}))
+		}
+	}
 }
 
 // approve holds a plan's budget, if the rules still allow it.

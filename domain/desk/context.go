@@ -68,7 +68,8 @@ func (d *Desk) Context(agent string) Context {
 	default:
 		c.Next = "To pay, call plan_transfers with a new operationId. If you may have paid already, check list_operations first."
 	}
-	for c.size() > contextBytes && c.shorten() {
+	for shorter := true; shorter && c.size() > contextBytes; {
+		shorter = c.shorten()
 	}
 	return c
 }

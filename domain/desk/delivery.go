@@ -12,6 +12,8 @@ import (
 const (
 	// maxSends bounds how often one voucher is sent: by itself in one process, and in replies recorded.
 	maxSends = 5
+	// maxUnsignedRecords ends a purchase that the signer keeps refusing, since each new try is journalled.
+	maxUnsignedRecords = 12
 	// maxErrands is how many purchases may be with sellers before a round takes up no more.
 	maxErrands = 256
 )
@@ -234,7 +236,13 @@ func (d *Desk) refresh(ctx context.Context, id domain.StepID, question *domain.Q
 			return nil
 		}
 		err := domain.Judge(t, domain.Case{Plan: ref.Operation.Plan, Held: true, Facts: facts[0], Now: t.Now}).Err()
-		if err == nil {
+		switch {
+		case err != nil:
+		case len(ref.Operation.Records) >= maxUnsignedRecords:
+			t.Note(Stopped(ref.Operation, domain.Stop{
+				Status: domain.Failed, Reason: domain.SigningRouteUnavailable, Detail: "it could not be signed; it last waited for " + d.waitingFor(ref),
+			}))
+		default:
 			t.prepareVoucher(ref, facts[0])
 		}
 		return err

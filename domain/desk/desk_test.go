@@ -376,3 +376,30 @@ func TestAwaitReturnsWhenTheOwnerDecides(t *testing.T) {
 	d.Must(err)
 	wantEnd(t, r, domain.AwaitingApproval, "")
 }
+
+func TestWithdrawingAllOfAnotherAssetIsNoRepeat(t *testing.T) {
+	d := desktest.New(t)
+	all := func(asset string) (desk.Receipt, error) {
+		return d.PlanWithdrawal(t.Context(), desk.WithdrawalRequest{OperationID: "w", To: desktest.Stranger, Asset: asset, All: true})
+	}
+	first, err := all("MDT")
+	d.Must(err)
+	d.Approve(first)
+	again, err := all("mdt")
+	d.Must(err)
+	want(t, "repeated", again.Repeated, true)
+	for _, other := range []string{"PTS", ""} {
+		_, err = all(other)
+		wantCode(t, err, domain.IDConflict)
+	}
+}
+
+func TestSimulatedMoneyMakesNoPayeeKnown(t *testing.T) {
+	d, _ := granted(t, desk.AssetTerms{Total: "100"})
+	d.Pay(agent, "a", "Supplier", "1")
+	supplier, err := domain.ParseAddress(desktest.Supplier)
+	d.Must(err)
+	var paid bool
+	d.Do(domain.Owner, func(tx *desk.Txn) { paid = tx.HasPaid(supplier) })
+	want(t, "paid before", paid, false)
+}

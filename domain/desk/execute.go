@@ -2,6 +2,7 @@ package desk
 
 import (
 	"context"
+	"errors"
 
 	"github.com/mandate-desk/mandate/domain"
 )
@@ -19,8 +20,8 @@ func (d *Desk) Preflight(ctx context.Context, actor string, key domain.Operation
 // Execute starts an approved plan, once. If the rules hold it back for now, the receipt says why
 // and the plan stays approved. The owner may leave the hash zero.
 func (d *Desk) Execute(ctx context.Context, actor string, key domain.OperationKey, planHash domain.Hash) (Receipt, error) {
-	repeated, routed := false, false
-	execute := func() (Receipt, error) {
+	repeated := false
+	execute := func(routed bool) (Receipt, error) {
 		return d.rejudge(ctx, actor, key, func(t *Txn, op *domain.Operation) (*domain.Question, error) {
 			switch {
 			case op.PlanHash != planHash && (actor != domain.Owner || !planHash.IsZero()):
@@ -36,11 +37,10 @@ func (d *Desk) Execute(ctx context.Context, actor string, key domain.OperationKe
 			return op.Plan.Question(false), nil
 		}, func(t *Txn, op *domain.Operation, facts *domain.Facts) { d.start(ctx, t, op, facts) })
 	}
-	receipt, err := execute()
-	if err == errNeedsRoute { //nolint:errorlint // never wrapped
+	receipt, err := execute(false)
+	if errors.Is(err, errNeedsRoute) {
 		if err = d.Route(ctx); err == nil {
-			routed = true
-			receipt, err = execute()
+			receipt, err = execute(true)
 		}
 	}
 	if err == nil && repeated {

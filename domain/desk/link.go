@@ -62,6 +62,12 @@ func (d *Desk) Forward(ctx context.Context) error {
 			if through > 0 {
 				t.Note(&domain.SignerSynced{Through: through, Peer: status.Head, Refused: status.Refused})
 			}
+			for _, id := range status.RefusedGrants {
+				if mandate := t.Mandate(id); mandate != nil && mandate.Ended == "" {
+					t.Note(&domain.MandateEnded{Mandate: id, Agent: mandate.Agent, Reason: domain.MandateRevoked, Detail: "the signer refused its grant"})
+					t.Lapse(t.Open(mandate.Agent)...)
+				}
+			}
 			if len(t.Link().Outbox) == 0 && t.Authority().Hash() != status.Authority.Hash() {
 				t.pair(status.Authority)
 			}

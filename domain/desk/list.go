@@ -68,7 +68,7 @@ func summaryOf(op *domain.Operation) Summary {
 		OperationID: op.Key().ID(), Status: op.Status(), Summary: op.Plan.Describe(op.RecipientName),
 		Reference: op.Plan.Steps[0].Reference, CreatedAt: op.Created.String(),
 	}
-	if op.Stop != nil && summary.Status != domain.Completed {
+	if stopMatters(op) {
 		summary.Reason = op.Stop.Reason
 	}
 	if PaidUndelivered(op) {

@@ -64,7 +64,10 @@ func approvedNext(op *domain.Operation, r *Receipt) string {
 
 func partialNext(op *domain.Operation) string {
 	var parts []string
-	if unpaid := linesWhere(op, func(i int) bool { return !op.Steps[i].Paid() }); unpaid != "" {
+	if omitted := linesWhere(op, op.Plan.Omits); omitted != "" {
+		parts = append(parts, "Not paid: "+omitted+", which the owner left out. Do not request that again.")
+	}
+	if unpaid := linesWhere(op, func(i int) bool { return !op.Steps[i].Paid() && !op.Plan.Omits(i) }); unpaid != "" {
 		parts = append(parts, "Not paid: "+unpaid+", because "+stopPhrase(op)+". Plan only those again, under a new operationId, if they are still wanted.")
 	}
 	if odd := linesWhere(op, func(i int) bool { return op.Steps[i].Paid() && op.Steps[i].State != domain.StepVerified }); odd != "" {
@@ -93,8 +96,6 @@ func deniedNext(violations []domain.Violation) string {
 
 func stopPhrase(op *domain.Operation) string {
 	switch {
-	case op.Stop == nil && len(op.Omitted) > 0:
-		return "the owner approved only a part"
 	case op.Stop == nil:
 		return "the transaction reverted or lost its nonce"
 	case op.Stop.Detail != "":

@@ -87,10 +87,11 @@ type Filter struct {
 
 // Contact is what the desk knows of an address.
 type Contact struct {
-	Address domain.Address
-	Name    string // from the address book
-	Label   string // from the latest mandate that named it
-	Paid    bool
+	Address   domain.Address
+	Name      string // from the address book
+	Label     string // from the latest mandate that named it
+	Paid      bool   // real money has gone there
+	Rehearsed bool   // simulated money has
 }
 
 // Link is how far desk and signer know each other's journals.

@@ -147,9 +147,10 @@ func outflow(step *domain.Step, late domain.Late) domain.Amount {
 }
 
 func (p purse) take(step *domain.Step, late domain.Late) {
+	var coin domain.Address
 	token := step.Action.Asset.Address
 	p[token] = p[token].Sub(outflow(step, late))
-	p[domain.Address{}] = p[domain.Address{}].Sub(step.FeeCeiling)
+	p[coin] = p[coin].Sub(step.FeeCeiling)
 }
 
 func (p purse) covers(step *domain.Step, late domain.Late) error {

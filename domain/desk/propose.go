@@ -8,8 +8,12 @@ import (
 	"github.com/mandate-desk/mandate/domain"
 )
 
-// signatureLifetime bounds a signature over something that has no expiry of its own.
-const signatureLifetime = 24 * time.Hour
+const (
+	// signatureLifetime bounds a signature over something that has no expiry of its own.
+	signatureLifetime = 24 * time.Hour
+	// keyChangeLifetime outlasts any stop of the signer: a removal that it refused would bring the key back.
+	keyChangeLifetime = 10 * 365 * 24 * time.Hour
+)
 
 // Draft is a proposal that is ready to be signed, if it needs that, and passed to Apply.
 // Making one changes nothing.
@@ -165,6 +169,9 @@ func (d *Desk) authorization(t *Txn, change *domain.Change, consents []domain.Co
 	}
 	if change.Grant != nil {
 		a.ExpiresAt = change.Grant.ExpiresAt
+	}
+	if change.Owners != nil {
+		a.ExpiresAt = t.Now.Add(keyChangeLifetime)
 	}
 	if a.ExpiresAt == 0 {
 		a.ExpiresAt = t.Now.Add(signatureLifetime)

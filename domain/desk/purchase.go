@@ -40,7 +40,7 @@ func (d *Desk) PayURL(ctx context.Context, agent string, request PurchaseRequest
 		if known = t.Operation(s.key) != nil; known {
 			return nil
 		}
-		if err := cmp.Or(t.settledEpoch(), d.admit(t, s), t.notUnderWay(e, request.BuyAgain)); err != nil {
+		if err := cmp.Or(t.settledEpoch(), d.admit(t, s), d.roomForReplies(t), t.notUnderWay(e, request.BuyAgain)); err != nil {
 			return err
 		}
 		if denial, err = d.admitErrand(t, e, request.MaxAmount); denial == nil {
@@ -89,6 +89,14 @@ func (d *Desk) purchaseSubmission(agent string, e *errand, request PurchaseReque
 	}}
 	s.memo, err = domain.CleanText("memo", request.Memo, d.Limits.MemoLength)
 	return s, err
+}
+
+// roomForReplies bounds what an agent makes the desk store: a seller that never collects costs it nothing.
+func (d *Desk) roomForReplies(t *Txn) error {
+	if agent, _ := t.Agent(t.Actor); agent.Today(t.Now).ReplyBytes >= d.Limits.ReplyBytesPerDay {
+		return domain.Errorf(domain.LimitExceeded, "the replies that you bought today fill your limit of %d bytes: try after midnight UTC", d.Limits.ReplyBytesPerDay)
+	}
+	return nil
 }
 
 // notUnderWay refuses an order whose twin has neither been delivered nor ended: a model that lost

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mandate-desk/mandate/domain"
 )
@@ -126,6 +127,8 @@ func parseMaxAmount(text domain.AmountText, asset domain.Asset) (domain.Amount, 
 	return amount, nil
 }
 
+const vetTimeout = 10 * time.Second
+
 // bid is a seller's price in an asset that one of the agent's mandates covers.
 type bid struct {
 	mandate string
@@ -135,6 +138,8 @@ type bid struct {
 
 // bids matches an offer with pinned assets and domains, cheapest first, and says why the rest is of no use.
 func (d *Desk) bids(ctx context.Context, e *errand, offer *Offer) (bids []bid, unusable []string) {
+	ctx, cancel := context.WithTimeout(ctx, vetTimeout) // for all payees together; what is not known by then goes to the owner
+	defer cancel()
 	unusable = slices.Clone(offer.Others)
 	for _, price := range offer.Prices {
 		why := fmt.Sprintf("token %s on chain %d is not in your mandate", price.Domain.Token, price.ChainID)

@@ -120,7 +120,7 @@ func (d *Desk) receipt(actor string, seen snapshot) Receipt {
 		Checks: checksOf(op, verdict), Violations: verdict.Violations, Duplicates: op.Request.Decision.Duplicates,
 	}
 	switch {
-	case op.Stop != nil && r.Status != domain.Completed:
+	case stopMatters(op):
 		r.Reason, r.Detail = &op.Stop.Reason, op.Stop.Detail
 	case len(verdict.Violations) > 0:
 		r.Reason = &verdict.Violations[0].Code
@@ -155,6 +155,11 @@ func (d *Desk) receipt(actor string, seen snapshot) Receipt {
 		r.markRepeated()
 	}
 	return r
+}
+
+// stopMatters is false where a stop came too late to change anything that the requester wanted.
+func stopMatters(op *domain.Operation) bool {
+	return op.Stop != nil && op.Status() != domain.Completed && !op.Steps[0].Delivered()
 }
 
 func summarise(op *domain.Operation, steps []int) ([]int, []StateCount) {

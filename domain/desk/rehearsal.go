@@ -120,7 +120,7 @@ func (r *rehearsal) pay(op *domain.Operation, plan *domain.Plan, fate Fate) {
 		if r.paid == nil {
 			r.paid = map[domain.Address]bool{}
 		}
-		r.paid[step.Action.To] = true
+		r.paid[step.Action.To] = r.paid[step.Action.To] || !asset.Simulated()
 		for _, id := range step.Claims(r.mandate.Agent) {
 			r.claims[id] = domain.Claim{Paid: 1, PaidAt: op.Created, PaidBy: op.Key().ID()}
 		}

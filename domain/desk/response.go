@@ -3,6 +3,9 @@ package desk
 import (
 	"encoding/base64"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -72,6 +75,29 @@ func (d *Desk) ReadResponse(actor string, key domain.OperationKey, offset int) (
 		}
 		return t.response(op, offset)
 	})
+}
+
+// describeOrder shows the owner what a purchase would send. Header values may be the agent's secrets.
+func (d *Desk) describeOrder(ticket []byte) (lines []string) {
+	const bodyShown = 2000
+	if ticket == nil || d.Shop == nil {
+		return nil
+	}
+	order, err := d.Shop.Order(ticket)
+	if err != nil {
+		return []string{err.Error()}
+	}
+	if len(order.Headers) > 0 {
+		lines = append(lines, "Headers: "+strings.Join(slices.Sorted(maps.Keys(order.Headers)), ", "))
+	}
+	if order.Body != "" {
+		shown := fmt.Sprintf("%.*s", bodyShown, order.Body)
+		if len(shown) < len(order.Body) {
+			shown += "…"
+		}
+		lines = append(lines, fmt.Sprintf("Body, %d bytes: %s", len(order.Body), shown))
+	}
+	return lines
 }
 
 // dropOldReplies lets an hour's worth gather, so that it appends few events.

@@ -14,6 +14,7 @@ type Review struct {
 	Receipt
 	Sentence          string               `json:"sentence" doc:"What leaves, to whom and on which network"`
 	Memo              string               `json:"memo,omitempty" doc:"The agent's own words: untrusted"`
+	Sends             []string             `json:"sends,omitempty" doc:"While a purchase awaits approval: the headers, without their values, and the start of the body that it would send. Untrusted"`
 	Ask               string               `json:"ask,omitempty" doc:"Why it needs the owner"`
 	WorstFee          string               `json:"worstFee,omitempty" doc:"With the coin's symbol"`
 	Budgets           []BudgetEffect       `json:"budgets,omitempty" doc:"While it awaits approval: each limit before and after"`
@@ -55,7 +56,8 @@ type Flag struct {
 type dossier struct {
 	snapshot
 	Review
-	names map[domain.Address]string
+	names  map[domain.Address]string
+	ticket []byte
 }
 
 // Review reads one operation for the owner.
@@ -97,12 +99,16 @@ func (d *Desk) dossier(t *Txn, op *domain.Operation) dossier {
 			continue
 		}
 		contact := t.Contact(to)
-		if found.names[to] = cmp.Or(op.RecipientName(to), contact.Name); waiting && !contact.Paid {
+		familiar := contact.Paid || contact.Rehearsed && op.Plan.Simulated()
+		if found.names[to] = cmp.Or(op.RecipientName(to), contact.Name); waiting && !familiar {
 			found.Flags = append(found.Flags, strangerFlags(t, i+1, to)...)
 		}
 	}
 	if !op.Plan.Simulated() && waiting {
-		found.KeysNeeded = t.Authority().Owners.Needed(op.Plan.Totals())
+		found.KeysNeeded = op.Plan.KeysNeeded(&t.Authority().Owners)
+	}
+	if waiting && op.Plan.Purchase() != nil {
+		found.ticket = t.Kept(op.TicketKey())
 	}
 	if waiting {
 		verdict := domain.Judge(t, domain.Case{Plan: op.Plan, Now: t.Now})
@@ -162,6 +168,7 @@ func (d *Desk) review(found dossier) Review {
 	op, review := found.op, found.Review
 	review.Receipt, review.Plan = d.receipt(domain.Owner, found.snapshot), *op.Plan
 	review.Sentence = op.Plan.Describe(func(address domain.Address) string { return found.names[address] })
+	review.Sends = d.describeOrder(found.ticket)
 	review.Memo, review.Ask, review.ExecuteOnApproval = op.Request.Memo, op.Request.Decision.Ask, op.Request.ExecuteOnApproval
 	if review.Build = d.Build.String(); op.Approval != nil && op.Approval.Authorization != nil {
 		review.Build = op.Approval.Authorization.Build.String()

@@ -14,6 +14,8 @@ type Shop interface {
 	// Buy sends the order of a ticket with a voucher. The voucher goes to the offer's URL only, never
 	// along a redirect. An error means that no reply came, not that nothing was paid.
 	Buy(ctx context.Context, ticket []byte, voucher domain.SignedVoucher, permit Permit) (*Answer, error)
+	// Order is the request that a ticket would send.
+	Order(ticket []byte) (Order, error)
 }
 
 // Permit says how far a URL may be reached. It is asked before every connection, redirects included.

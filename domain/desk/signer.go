@@ -40,6 +40,8 @@ type SignerStatus struct {
 	Head      domain.Mark      `json:"head"`
 	Peer      domain.Mark      `json:"peer"`              // the desk's head, as the signer last recorded it
 	Refused   []string         `json:"refused,omitempty"` // forwarded events that did not hold, and why
+	// RefusedGrants names the mandates among those. The signer will sign nothing under them.
+	RefusedGrants []string `json:"refusedGrants,omitempty"`
 }
 
 // SyncRequest forwards authority events.

@@ -107,7 +107,20 @@ func (d *Desk) PlanWithdrawal(ctx context.Context, request WithdrawalRequest) (R
 		key: domain.KeyOf(domain.Owner, id), lines: len(sums), executeOnApproval: true,
 		repeats: func(op *domain.Operation) bool {
 			earlier := op.Request.Intent.Withdrawal
-			return earlier != nil && earlier.To == intent.To && earlier.All == intent.All && (intent.All || slices.Equal(earlier.Sums, sums))
+			if earlier == nil || earlier.To != intent.To || earlier.All != intent.All {
+				return false
+			}
+			if !intent.All {
+				return slices.Equal(earlier.Sums, sums)
+			}
+			// The amounts have changed since, but not what was named.
+			sameNetwork := request.Network == "" || strings.EqualFold(strings.TrimSpace(request.Network), op.Plan.Network())
+			if asset := strings.TrimSpace(request.Asset); asset != "" {
+				return sameNetwork && len(earlier.Sums) == 1 && named(earlier.Sums[0].Asset, asset)
+			}
+			return sameNetwork && !slices.ContainsFunc(sums, func(sum domain.Sum) bool {
+				return !slices.ContainsFunc(earlier.Sums, func(was domain.Sum) bool { return was.Asset == sum.Asset })
+			})
 		},
 		options: func(t *Txn) ([]option, error) {
 			if len(sums) == 0 {

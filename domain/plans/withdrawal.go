@@ -14,8 +14,12 @@ func withdrawal(intent *domain.Withdrawal, sender domain.Address, facts *domain.
 			step.After = []int{i - 1}
 		}
 		if intent.All {
-			if sum.Asset.Native() && sum.Amount.Greater(fees) {
+			switch {
+			case !sum.Asset.Native():
+			case sum.Amount.Greater(fees):
 				step.Action.Amount = sum.Amount.Sub(fees)
+			case i > 0 && i == len(steps)-1:
+				return steps[:i] // too little coin is left to be worth its own fee
 			}
 			step.Late = append(step.Late, domain.LateInput{Name: domain.LateAmount, AtMost: step.Action.Amount})
 		}

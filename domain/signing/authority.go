@@ -15,12 +15,17 @@ func (m *Machine) Sync(_ context.Context, request desk.SyncRequest) (desk.Signer
 	}
 	return desk.Query(m.Books, domain.ActorDesk, func(t *desk.Txn) (desk.SignerStatus, error) {
 		m.meet(t, request)
-		var refused []string
+		var refused, refusedGrants []string
 		if t.Authority().Epoch == request.Epoch && len(request.Events) > 0 {
 			before := t.Head()
 			for _, forwarded := range request.Events {
-				if err := m.take(t, forwarded); err != nil {
-					refused = append(refused, fmt.Sprintf("%s: %v", domain.Quote(forwarded.Type), err))
+				event, err := m.take(t, forwarded)
+				if err == nil {
+					continue
+				}
+				refused = append(refused, fmt.Sprintf("%s: %v", domain.Quote(forwarded.Type), err))
+				if granted, isGrant := event.(*domain.MandateGranted); isGrant {
+					refusedGrants = append(refusedGrants, granted.Grant.ID)
 				}
 			}
 			if t.Head() != before {
@@ -29,7 +34,7 @@ func (m *Machine) Sync(_ context.Context, request desk.SyncRequest) (desk.Signer
 			}
 		}
 		status := m.status(t)
-		status.Refused = refused
+		status.Refused, status.RefusedGrants = refused, refusedGrants
 		return status, nil
 	})
 }
@@ -78,15 +83,20 @@ func checkOwner(authority *domain.Authority) error {
 	return authority.Owners.Validate()
 }
 
-// take applies one forwarded event. What narrows authority is believed; what widens it must be signed.
-func (m *Machine) take(t *desk.Txn, forwarded desk.Forwarded) error {
+// take reads and applies one forwarded event.
+func (m *Machine) take(t *desk.Txn, forwarded desk.Forwarded) (domain.Event, error) {
 	if len(forwarded.Data) > maxRecordBytes/4 { // escaping can make it longer
-		return domain.Errorf(domain.LimitExceeded, "it is larger than %d MB", maxRecordBytes/4>>20)
+		return nil, domain.Errorf(domain.LimitExceeded, "it is larger than %d MB", maxRecordBytes/4>>20)
 	}
 	event, err := domain.DecodeEvent(forwarded.Type, forwarded.Data)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	return event, m.apply(t, event)
+}
+
+// apply believes what narrows authority; what widens it must be signed.
+func (m *Machine) apply(t *desk.Txn, event domain.Event) error {
 	switch e := event.(type) {
 	case *domain.MandateEnded:
 		if mandate := t.Mandate(e.Mandate); e.Mandate != "" && (mandate == nil || mandate.Ended == "") {

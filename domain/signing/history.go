@@ -60,8 +60,15 @@ func (m *Machine) Adopt(_ context.Context, signed desk.SignedPlan) error {
 		return err != nil || disguised || misplaced || hash != signature.Hash || transaction.From != authority.Signer ||
 			!reflect.DeepEqual(transaction, step.Transaction(signature.Nonce, signature.Late))
 	})
-	if len(signed.Signatures) > 0 {
-		m.Do(domain.ActorDesk, func(t *desk.Txn) { t.Copy(signed, "the signer was restored") })
-	}
+	m.Do(domain.ActorDesk, func(t *desk.Txn) {
+		// Bytes that the journal holds belong to their own step. Under a second one, their nonce could be
+		// cancelled at fees that no budget has seen.
+		signed.Signatures = slices.DeleteFunc(signed.Signatures, func(signature desk.Signature) bool {
+			return t.Kept(signature.Hash) != nil || signed.Plan.Omits(signature.Step)
+		})
+		if len(signed.Signatures) > 0 {
+			t.Copy(signed, "the signer was restored")
+		}
+	})
 	return nil
 }

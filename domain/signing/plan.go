@@ -61,6 +61,9 @@ func rebuild(approved *desk.ApprovedPlan, sender domain.Address) error {
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(steps, func(step domain.Step) bool { return step.Rail == domain.RailEVM && !step.Takes(domain.LateFee) }) {
+		return domain.Errorf(domain.PlanChanged, "a step has no fee ceiling, so its nonce could be neither mined nor cancelled")
+	}
 	byOwner := plan.Operation.Requester() == domain.Owner
 	if approved.Facts == nil || !reflect.DeepEqual(steps, plan.Steps) || byOwner != (approved.Intent.Withdrawal != nil) || byOwner != (plan.Mandate == "") {
 		return domain.Errorf(domain.PlanChanged, "the signer's planner does not arrive at this plan")

@@ -90,7 +90,7 @@ func (s *session) operation(t *desk.Txn) (*domain.Operation, error) {
 		return nil, err
 	}
 	switch op := t.Operation(s.request.Plan.Operation); {
-	case vacant(op, s.hash):
+	case vacant(op, s.hash) && (op == nil || !t.NonceUsed(s.hash)):
 	case op.PlanHash != s.hash:
 		return nil, domain.Errorf(domain.IDConflict, "the signer knows another plan under this operation id")
 	default:

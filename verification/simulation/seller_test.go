@@ -45,6 +45,8 @@ func (s seller) Buy(_ context.Context, ticket []byte, signed domain.SignedVouche
 	return &desk.Answer{Status: pick(w, http.StatusOK, http.StatusOK, http.StatusPaymentRequired, http.StatusBadGateway), Body: ticket}, nil
 }
 
+func (seller) Order(ticket []byte) (desk.Order, error) { return desk.Order{URL: string(ticket)}, nil }
+
 func (key) SignVoucher(v domain.Voucher, chainID uint64, d domain.TokenDomain) ([]byte, error) {
 	return new(v.Digest(chainID, d))[:], nil
 }
