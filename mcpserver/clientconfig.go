@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"runtime"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 // The environment of `mandate mcp`.
@@ -83,14 +85,10 @@ func indented[T any](config T) string {
 
 // ShellWord quotes a word for a POSIX shell or, on Windows, for PowerShell.
 func ShellWord(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:="
-	switch {
-	case runtime.GOOS == "windows" && word == "--":
-		return "'--'" // PowerShell swallows a bare one on the way to a script
-	case word != "" && strings.Trim(word, plain) == "":
-		return word
-	case runtime.GOOS == "windows":
+	quoted := shellescape.Quote(word)
+	// PowerShell gives a meaning to @ and a comma, and swallows a bare -- on the way to a script.
+	if runtime.GOOS == "windows" && (quoted != word || word == "--" || strings.ContainsAny(word, "@,")) {
 		return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’").Replace(word) + "'"
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return quoted
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,7 +60,7 @@ func TestALostDeskLearnsFromTheSignerWhatItPaid(t *testing.T) {
 			if !report.DeskRestored || report.SignerRestored || len(report.Gaps) > 0 || len(report.Payments) != 1 || report.Payments[0].Operation != "buyer/after" {
 				t.Fatalf("%+v", report)
 			}
-			want := `mandate grant --agent buyer --asset USDC --network local --per-transfer 60 --total 55 --auto-approve 60 --to 'O'\''Neil $(Sons)=` + desktest.Supplier + `' `
+			want := `mandate grant --agent buyer --asset USDC --network local --per-transfer 60 --total 55 --auto-approve 60 --to 'O'"'"'Neil $(Sons)=` + desktest.Supplier + `' `
 			if command := report.Regrants[0].Command; !strings.HasPrefix(command, want) {
 				t.Errorf("got %s\nwant %s…", command, want)
 			}
@@ -74,6 +75,25 @@ func TestALostDeskLearnsFromTheSignerWhatItPaid(t *testing.T) {
 	}
 }
 
+func TestATokenReplacedSinceTheBackupDoesNotComeBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	leaked, err := s.RotateAgent("buyer")
+	must(t, err)
+	dir := s.backUp()
+	_, err = s.RotateAgent("buyer")
+	must(t, err)
+	s.stopDesk()
+	must(t, os.RemoveAll(s.data))
+
+	report := s.restore(dir, backup.Target{})
+	s.startDesk()
+	if _, works := s.Authenticate(leaked.Token); works || !slices.Equal(report.TokensEnded, []string{"buyer"}) {
+		t.Errorf("the old token works: %t; ended: %q", works, report.TokensEnded)
+	}
+	s.finish(10)
+}
+
 func TestALostSignerComesBackWithoutItsOldBudget(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
@@ -83,7 +103,7 @@ func TestALostSignerComesBackWithoutItsOldBudget(t *testing.T) {
 	must(t, os.RemoveAll(s.signerDir))
 
 	report := s.restore(dir, backup.Target{})
-	if report.DeskRestored || !report.SignerRestored || len(report.Gaps)+len(report.Payments) > 0 {
+	if report.DeskRestored || !report.SignerRestored || len(report.Gaps)+len(report.Payments)+len(report.TokensEnded) > 0 {
 		t.Fatalf("%+v", report)
 	}
 	s.start()

@@ -1,9 +1,10 @@
 package backup
 
 import (
-	"regexp"
 	"slices"
-	"strings"
+	"strconv"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
@@ -39,6 +40,9 @@ func regrants(grant *domain.Grant, now domain.Time, used func(domain.MeterID) do
 			if grant.StartsAt <= now {
 				terms.Starts = ""
 			}
+			if a.Asset.Address.IsZero() || a.Asset.Network == domain.Synthetic { // only a real token pays for purchases
+				terms.URLs, terms.Payees, terms.Reputation = nil, "", nil
+			}
 			regrant.Terms, regrant.Command = &terms, grantCommand(&terms)
 		}
 		all = append(all, regrant)
@@ -51,7 +55,7 @@ func grantCommand(terms *desk.Terms) string {
 	flag := func(name string, values ...string) {
 		for _, value := range values {
 			if value != "" {
-				words = append(words, "--"+name, shellWord(value))
+				words = append(words, "--"+name, domain.Visible(value))
 			}
 		}
 	}
@@ -66,19 +70,16 @@ func grantCommand(terms *desk.Terms) string {
 	flag("auto-approve-window", asset.AutoApproveWindows...)
 	flag("to", terms.To...)
 	flag("new-recipients", terms.NewRecipients)
+	flag("url", terms.URLs...)
+	flag("payees", terms.Payees)
+	if rule := terms.Reputation; rule != nil {
+		flag("reviewer", rule.Reviewers...)
+		flag("min-reviews", strconv.Itoa(rule.MinReviews))
+		flag("min-score", strconv.Itoa(rule.MinScore))
+	}
 	flag("gas-budget", terms.GasBudgets...)
 	flag("timezone", terms.Timezone)
 	flag("starts", terms.Starts)
 	flag("expires", terms.Expires)
-	return strings.Join(words, " ")
-}
-
-var plainWord = regexp.MustCompile(`^\w[\w.:/=+-]*$`)
-
-// shellWord keeps a recipient's name from meaning anything to a shell.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(domain.Visible(text), "'", `'\''`) + "'"
+	return shellescape.QuoteCommand(words)
 }

@@ -37,8 +37,10 @@ type Report struct {
 	// Gaps are transactions that a chain has and neither journal does.
 	Gaps     []Gap     `json:"gaps"`
 	Regrants []Regrant `json:"regrants"`
-	Warnings []string  `json:"warnings,omitempty"`
-	SavedAs  string    `json:"savedAs,omitempty"`
+	// TokensEnded are the agents that need `mandate agent rotate` before they can call again.
+	TokensEnded []string `json:"tokensEnded,omitempty"`
+	Warnings    []string `json:"warnings,omitempty"`
+	SavedAs     string   `json:"savedAs,omitempty"`
 }
 
 func (r *Report) warn(format string, args ...any) {
@@ -189,7 +191,12 @@ func (r *restoration) restoreSides(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := withBooks(dir, func(_ *journal.Journal, books desk.Books) error { r.reconcile(ctx, books); return nil }); err != nil {
+	if err := withBooks(dir, func(_ *journal.Journal, books desk.Books) error {
+		if r.reconcile(ctx, books); r.DeskRestored {
+			r.endTokens(books)
+		}
+		return nil
+	}); err != nil {
 		return err
 	}
 	if r.DeskRestored {

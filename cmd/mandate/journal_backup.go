@@ -11,6 +11,7 @@ import (
 
 	"github.com/mandate-desk/mandate/adapters/backup"
 	"github.com/mandate-desk/mandate/domain"
+	"github.com/mandate-desk/mandate/mcpserver"
 )
 
 func (c *cli) backupCommand() *cobra.Command {
@@ -60,7 +61,8 @@ func (c *cli) restoreCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "restore DIR", Short: "Bring back a lost desk or signer from a backup, which ends every mandate",
 		Long: "Verify a backup, and restore what is missing or damaged: the desk's journal, the signer's folder, or both.\n" +
-			"Nothing is overwritten or deleted. Every mandate ends, and the commands that grant the rest again are printed.",
+			"Nothing is overwritten or deleted. Every mandate ends and, with a restored desk, every agent's token.\n" +
+			"The commands that give new tokens and grant the rest again are printed.",
 		Example: "  mandate journal restore /mnt/backups/mandate-2027-03-01", Args: arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			for _, side := range aside {
@@ -84,7 +86,11 @@ func (c *cli) restoreCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.print(report, func(p *page) { showRestore(p, report) })
+			var data string // what the printed commands need to find this desk
+			if command.Flags().Changed("data") {
+				data = " --data " + mcpserver.ShellWord(c.dataDir)
+			}
+			return c.print(report, func(p *page) { showRestore(p, report, data) })
 		},
 	}
 	command.Flags().StringSliceVar(&aside, "move-aside", nil, "restore this `side` (desk or signer) although it exists, keeping the present one beside it")
@@ -93,7 +99,7 @@ func (c *cli) restoreCommand() *cobra.Command {
 	return command
 }
 
-func showRestore(p *page, r *backup.Report) {
+func showRestore(p *page, r *backup.Report, data string) {
 	restored := slices.Clone(r.Files)
 	if r.DeskRestored {
 		restored = append(restored, "the desk's journal")
@@ -125,24 +131,40 @@ func showRestore(p *page, r *backup.Report) {
 	}
 	for _, gap := range r.Gaps {
 		p.line("")
-		p.line("UNKNOWN PAYMENTS: on %s, %s has used nonces %d to %d, which neither journal has.", gap.Network, gap.Sender, gap.First, gap.Last)
+		nonces := fmt.Sprintf("nonces %d to %d", gap.First, gap.Last)
+		if gap.First == gap.Last {
+			nonces = fmt.Sprint("nonce ", gap.First)
+		}
+		p.line("UNKNOWN PAYMENTS: on %s, %s has used %s, which neither journal has.", gap.Network, gap.Sender, nonces)
 		p.line("Look them up, and lower the totals below by what they paid. The desk cannot tell if an agent asks for them again.")
 	}
-	showRegrants(p, r)
+	showRotations(p, r.TokensEnded, data)
+	showRegrants(p, r, data)
 	if r.SavedAs != "" {
 		p.line("")
 		p.line("This report is kept in %s.", r.SavedAs)
 	}
 }
 
-func showRegrants(p *page, r *backup.Report) {
+func showRotations(p *page, agents []string, data string) {
+	if len(agents) == 0 {
+		return
+	}
+	p.line("")
+	p.line("Every agent's token has ended. Once the desk runs, give a new one to each agent that you still want:")
+	for _, agent := range agents {
+		p.line("mandate agent rotate %s%s", agent, data)
+	}
+}
+
+func showRegrants(p *page, r *backup.Report, data string) {
 	if len(r.Regrants) == 0 {
 		return
 	}
 	p.line("")
 	p.line("Once the desk, and the signer if there is one, run again, these commands grant what was left. Windows start empty.")
 	if r.DeskRestored {
-		p.line("Check them first: the backup knows of no later revocation, amendment or change of an agent's token.")
+		p.line("Check them first: the backup knows of no later revocation or amendment.")
 	}
 	for _, regrant := range r.Regrants {
 		p.line("")
@@ -150,7 +172,7 @@ func showRegrants(p *page, r *backup.Report) {
 		if regrant.Command == "" {
 			p.line("# Nothing was left of its total or its gas budget.")
 		} else {
-			p.line("%s", regrant.Command)
+			p.line("%s%s", regrant.Command, data)
 		}
 	}
 }
