@@ -161,6 +161,7 @@ func (h Host) jobs() []job {
 }
 
 var oneUserSteps = []string{
+	"If `mandate setup` started a desk and a signer, stop them with `mandate setup stop`. Their folders stay where they are.",
 	"Desk and signer start when you log in, and both run as you.",
 	"The signer starts once you have run `mandate signer keyring`. Run agents as another user, or they can read that passphrase.",
 }

@@ -41,6 +41,13 @@ func TestSystemdRunsDeskAndSignerAsTwoUsersAndKeepsPathsAsText(t *testing.T) {
 	}
 }
 
+func TestSystemdSaysHowToMoveAnExistingSigner(t *testing.T) {
+	steps := strings.Join(install(t, host("linux")).Next, "\n")
+	if want := `sudo mv '/srv/100% "$HOME" & <é>'/signer `; !strings.Contains(steps, want) {
+		t.Errorf("%s\nlacks %s", steps, want)
+	}
+}
+
 func TestLaunchdAndWindowsGetTheDataFolderAsOneArgument(t *testing.T) {
 	mac := host("darwin")
 	var plist struct {

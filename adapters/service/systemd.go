@@ -5,6 +5,8 @@ import (
 	"strings"
 	"text/template"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/mandate-desk/mandate/domain"
 )
 
@@ -120,14 +122,24 @@ func systemdInstall(h Host) (Plan, error) {
 			{"systemctl", "enable", signerUnit, deskUnit},
 			{"systemctl", "restart", signerUnit, deskUnit},
 		},
-		Next: []string{
-			`Under [signer] in mandate.toml, set dir = "` + signerDir + `" and socket = "` + signerSocket + `".`,
-			"Give the signer a copy of that file: sudo install -m 600 -o " + signerUser + " DATA/mandate.toml " + signerDir,
-			"Set it up: sudo -u " + signerUser + " mandate signer init --owner ADDRESS --data " + signerDir,
-			"Store its passphrase: systemd-ask-password -n | sudo systemd-creds encrypt --name=mandate-signer - " + credentialPath,
-			"Start both: sudo systemctl restart " + signerUnit + " " + deskUnit,
-		},
+		Next: systemdSteps(shellescape.Quote(h.DataDir)),
 	}, nil
+}
+
+func systemdSteps(data string) []string {
+	const asSigner, copied = "sudo -u " + signerUser + " mandate signer ", signerDir + "/moved"
+	return []string{
+		"If `mandate setup` started a desk and a signer, stop them: mandate setup stop --data " + data,
+		`Under [signer] in mandate.toml, set dir = "` + signerDir + `" and socket = "` + signerSocket + `".`,
+		"Give the signer a copy of that file: sudo install -m 600 -o " + signerUser + " " + data + "/mandate.toml " + signerDir,
+		"If you have a signer, as after `mandate setup`, move it. That keeps the wallet, and ends every mandate:" +
+			"\n  sudo mv " + data + "/signer " + copied +
+			"\n  sudo chown -R " + signerUser + " " + copied +
+			"\n  " + asSigner + "restore " + copied + " --data " + signerDir,
+		"Otherwise make one: " + asSigner + "init --owner ADDRESS --data " + signerDir,
+		"Store its passphrase: systemd-ask-password -n | sudo systemd-creds encrypt --name=mandate-signer - " + credentialPath,
+		"Start both: sudo systemctl restart " + signerUnit + " " + deskUnit,
+	}
 }
 
 func systemdUninstall(Host) (Plan, error) {

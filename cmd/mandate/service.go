@@ -40,12 +40,18 @@ func (c *cli) serviceCommand() *cobra.Command {
 			return c.print(plan, func(p *page) { describeService(p, plan, dryRun) })
 		}
 	}
-	command := &cobra.Command{Use: "service", Short: "Keep desk and signer running over a reboot"}
+	command := &cobra.Command{Use: "service", Short: "Keep desk and signer running over a reboot", Example: "  mandate service install --dry-run"}
 	command.PersistentFlags().BoolVar(&dryRun, "dry-run", false, "print every file and command, and change nothing")
 	command.PersistentFlags().StringVar(&userName, "user", "", "the `user` who owns the data folder and runs the desk (default: you)")
 	command.AddCommand(
-		&cobra.Command{Use: "install", Short: "Install and start the services", RunE: change(true, service.Install)},
-		&cobra.Command{Use: "uninstall", Short: "Stop and remove the services, keeping all data", RunE: change(false, service.Uninstall)},
+		&cobra.Command{
+			Use: "install", Short: "Install and start the services", RunE: change(true, service.Install),
+			Example: "  mandate service install --dry-run\n  sudo mandate service install --data ~/.local/share/mandate",
+		},
+		&cobra.Command{
+			Use: "uninstall", Short: "Stop and remove the services, keeping all data", RunE: change(false, service.Uninstall),
+			Example: "  mandate service uninstall --dry-run",
+		},
 	)
 	return command
 }
@@ -101,6 +107,8 @@ func describeService(p *page, plan service.Plan, dryRun bool) {
 	}
 	for _, step := range plan.Next {
 		p.line("")
-		p.line("%s", step)
+		for line := range strings.SplitSeq(step, "\n") {
+			p.line("%s", line)
+		}
 	}
 }
