@@ -2,19 +2,29 @@ package httpapi
 
 import (
 	"context"
+	"time"
 
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
 	"github.com/mandate-desk/mandate/httpapi/client"
 )
 
+// signerPatience keeps a hung signer from holding up the status.
+const signerPatience = 2 * time.Second
+
 var errNoWorkspace = domain.Errorf(domain.NotFound, "this desk serves no workspace")
 
 func deskRoutes(a *api) {
-	route(a, "GET /status", "getStatus", "The desk at a glance", func(context.Context, *none) (client.Overview, error) {
+	route(a, "GET /status", "getStatus", "The desk at a glance", func(ctx context.Context, _ *none) (client.Overview, error) {
 		overview := client.Overview{Status: a.Desk.Status(), Version: a.Version, URL: a.URL, PublicURL: a.PublicURL}
 		if err := a.Journal.Trouble(); err != nil {
 			overview.Trouble = err.Error()
+		}
+		if overview.Authority.Paired() && a.Desk.Signer != nil {
+			ctx, cancel := context.WithTimeout(ctx, signerPatience)
+			defer cancel()
+			_, err := a.Desk.Signer.Status(ctx)
+			overview.SignerDown = err != nil
 		}
 		return overview, nil
 	})

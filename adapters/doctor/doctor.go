@@ -146,7 +146,9 @@ func (s Subject) steps() []Finding {
 		}
 		f.add(Failure, fmt.Sprintf(remedy, step.Operation), "line %d of %s is stuck (%s), waiting for %s", step.Step+1, step.Operation, step.Cause, step.WaitingFor)
 	}
-	switch {
+	switch executing := s.Desk.Status().Executing; {
+	case all == 0 && executing > 0:
+		f.ok("no step is overdue yet; operations under way: %d, which `mandate operations --status executing` lists", executing)
 	case all == 0:
 		f.ok("no step is stuck")
 	case all > len(stuck):

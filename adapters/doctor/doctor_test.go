@@ -107,6 +107,7 @@ func TestFaultsOfADeskOnAChainAreFound(t *testing.T) {
 
 	d.Sign(d.ProposeGrant(onchain.Terms()))
 	key := d.Start("paused", "ODD", "1")
+	examine(t, up, "ok steps: operations under way: 1")
 	d.Must(d.Chain.Transact(d.Odd, devnet.QuirksCall(devnet.Paused)))
 	d.CatchUp()
 	d.Work(t.Context(), d.Rail)

@@ -53,6 +53,6 @@ func (s Subject) running(f *findings, c *config.Config, info signer.Info) {
 		f.add(Failure, "Restart both from one executable, then run `mandate build trust` if it is new.", "the signer runs build %s and the desk %s", info.Build.Short(), s.Desk.Build.Short())
 	}
 	if info.NetworksDigest != signer.NetworksDigest(c.Networks) {
-		f.add(Failure, "If you made that change, run `mandate signer configure` and restart the signer.", "the signer's network settings are not those in %s", config.FileName)
+		f.add(Failure, "If you made that change, run `mandate signer configure`.", "the signer's network settings are not those in %s", config.FileName)
 	}
 }

@@ -34,6 +34,9 @@ func (p *page) status(s client.Overview) {
 	} else {
 		p.row("Signer", "none, so only simulated money can move")
 	}
+	if s.SignerDown {
+		p.row("Stopped", "the signer does not answer, so nothing real is paid: run `mandate signer serve`")
+	}
 	if s.Frozen {
 		p.row("Frozen", "no agent can spend until you run `mandate unfreeze`")
 	}

@@ -10,10 +10,11 @@ import (
 // Overview is the desk's status, and what is running it.
 type Overview struct {
 	desk.Status
-	Version   string `json:"version"`
-	URL       string `json:"url"`
-	PublicURL string `json:"publicUrl,omitempty"`
-	Trouble   string `json:"trouble,omitempty" doc:"What is wrong with the journal's disk"`
+	Version    string `json:"version"`
+	URL        string `json:"url"`
+	PublicURL  string `json:"publicUrl,omitempty"`
+	Trouble    string `json:"trouble,omitempty" doc:"What is wrong with the journal's disk"`
+	SignerDown bool   `json:"signerDown,omitzero" doc:"The desk has a signer, and it does not answer"`
 }
 
 // NewAgent asks for an agent.
