@@ -16,7 +16,8 @@ const unhealthy domain.Code = "UNHEALTHY"
 func (c *cli) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "doctor", Short: "Check the desk, the signer and the sources, and say what to do",
-		Long: "Check the configuration, the desk, the signer, the sources, the wallet and the files.\nIt changes nothing, works while the desk is down, and exits with 1 if a check fails.",
+		Long:    "Check the configuration, the desk, the signer, the sources, the wallet and the files.\nIt changes nothing, works while the desk is down, and exits with 1 if a check fails.",
+		Example: "  mandate doctor\n  mandate doctor --json",
 		RunE: func(command *cobra.Command, _ []string) error {
 			findings, err := c.examine(command.Context())
 			if err != nil {

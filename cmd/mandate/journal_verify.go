@@ -33,6 +33,12 @@ func (c *cli) verifyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "verify", Short: "Check the hash chain, decide every request again and check the owner's signatures",
 		Example: "  mandate journal verify\n  mandate journal verify --file journal.jsonl --owner 0x… --checkpoint march.note --key mandate+…",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usagef("unexpected argument %s: a dump is named with --file", domain.Quote(args[0]))
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			for _, name := range []string{"file", "checkpoint"} {
 				if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" {

@@ -3,7 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -26,8 +26,9 @@ type signerCLI struct {
 func (c *cli) signerCommand() *cobra.Command {
 	s := &signerCLI{cli: c}
 	command := &cobra.Command{
-		Use:   "signer",
-		Short: "Set up and run the process that holds the spending key",
+		Use:     "signer",
+		Short:   "Set up and run the process that holds the spending key",
+		Example: "  mandate signer init\n  mandate signer export --out /media/usb/key.json\n  mandate signer serve",
 	}
 	command.PersistentFlags().StringVar(&s.dir, "dir", "", "the signer's `folder` (default: [signer] dir in mandate.toml, or signer in the data folder)")
 	command.PersistentFlags().StringVar(&s.socket, "socket", "", "the `path` of the signer's socket (default: [signer] socket, or signer.sock in its folder)")
@@ -48,7 +49,7 @@ func (s *signerCLI) located(work func(ctx context.Context, args []string) error)
 		settings, unread := config.Load(s.dataDir)
 		if s.dir == "" {
 			if unread != nil {
-				return errors.Join(unread, errors.New("with --dir, the signer's folder is found without that file"))
+				return fmt.Errorf("%w; with --dir, the signer's folder is found without that file", unread)
 			}
 			s.dir = settings.SignerDir
 		}
@@ -84,6 +85,7 @@ func (s *signerCLI) serveCommand() *cobra.Command {
 		Short: "Unlock the spending key and answer the desk",
 		Long: "Unlock the spending key and answer the desk until interrupted.\n\n" +
 			"The passphrase comes from --passphrase-file, --keyring, the systemd credential\n" + signer.Credential + " or the terminal.",
+		Example: "  mandate signer serve\n  mandate signer serve --passphrase-file signer.txt",
 		RunE: s.located(func(ctx context.Context, _ []string) error {
 			s.passphraseFile = cmp.Or(s.passphraseFile, signer.CredentialFile())
 			unlock := s.unlock
@@ -113,6 +115,7 @@ func (s *signerCLI) keyringCommand() *cobra.Command {
 		Short: "Save the signer's passphrase in the system's credential store",
 		Long: "Save the signer's passphrase in the system's credential store, for `mandate signer serve --keyring`.\n" +
 			"Other programs of this user may be able to read it there, an agent's shell among them.",
+		Example: "  mandate signer keyring\n  mandate signer keyring --forget",
 		RunE: s.located(func(ctx context.Context, _ []string) error {
 			result := struct {
 				Saved bool `json:"saved"`

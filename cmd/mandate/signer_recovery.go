@@ -12,9 +12,10 @@ import (
 func (s *signerCLI) exportCommand() *cobra.Command {
 	var out string
 	command := &cobra.Command{
-		Use:   "export --out FILE",
-		Short: "Back up the spending key as a standard keystore",
-		Long:  "Write the spending key to a keystore file that any Ethereum wallet opens with the signer's passphrase.\nNeither desk nor signer has to run.",
+		Use:     "export --out FILE",
+		Short:   "Back up the spending key as a standard keystore",
+		Long:    "Write the spending key to a keystore file that any Ethereum wallet opens with the signer's passphrase.\nNeither desk nor signer has to run.",
+		Example: "  mandate signer export --out /media/usb/key.json",
 		RunE: s.located(func(ctx context.Context, _ []string) error {
 			if out == "" {
 				return usagef("give --out FILE")
@@ -46,9 +47,10 @@ type signerFolder struct {
 
 func (s *signerCLI) backupCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "backup DIR",
-		Short: "Copy the signer's folder, running or not",
-		Args:  arguments(1, 1),
+		Use:     "backup DIR",
+		Short:   "Copy the signer's folder, running or not",
+		Args:    arguments(1, 1),
+		Example: "  mandate signer backup /mnt/backups/signer-2027-03-01",
 		RunE: s.located(func(ctx context.Context, args []string) error {
 			client := signer.NewClient(s.dir, s.socket)
 			defer client.Disconnect()
@@ -64,9 +66,10 @@ func (s *signerCLI) backupCommand() *cobra.Command {
 
 func (s *signerCLI) restoreCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "restore DIR",
-		Short: "Make the signer's folder from a backup, which ends every mandate",
-		Args:  arguments(1, 1),
+		Use:     "restore DIR",
+		Short:   "Make the signer's folder from a backup, which ends every mandate",
+		Args:    arguments(1, 1),
+		Example: "  mandate signer restore /mnt/backups/signer-2027-03-01",
 		RunE: s.located(func(_ context.Context, args []string) error {
 			if err := signer.Restore(args[0], s.dir); err != nil {
 				return err
@@ -81,9 +84,10 @@ func (s *signerCLI) restoreCommand() *cobra.Command {
 func (s *signerCLI) resetOwnerCommand() *cobra.Command {
 	var written string
 	command := &cobra.Command{
-		Use:   "reset-owner --owner ADDRESS",
-		Short: "Replace lost owner keys, which ends every mandate",
-		Long:  "Replace every owner key and passkey with one new key. It takes the signer's passphrase, and the\nsigner must be stopped. Every mandate and every unsigned plan ends.",
+		Use:     "reset-owner --owner ADDRESS",
+		Short:   "Replace lost owner keys, which ends every mandate",
+		Long:    "Replace every owner key and passkey with one new key. It takes the signer's passphrase, and the\nsigner must be stopped. Every mandate and every unsigned plan ends.",
+		Example: "  mandate signer reset-owner --owner 0x…",
 		RunE: s.located(func(ctx context.Context, _ []string) error {
 			if written == "" {
 				return usagef("give --owner ADDRESS")

@@ -20,8 +20,9 @@ const adoptQuestion = "Should the signer use these networks, and believe these s
 func (s *signerCLI) initCommand() *cobra.Command {
 	var owner, imported string
 	command := &cobra.Command{
-		Use:   "init",
-		Short: "Make a spending key, or import one",
+		Use:     "init",
+		Short:   "Make a spending key, or import one",
+		Example: "  mandate signer init\n  mandate signer init --import /media/usb/key.json",
 		RunE: s.located(func(ctx context.Context, _ []string) (err error) {
 			setup := signer.Setup{Dir: s.dir, Import: imported, Cost: keyCost}
 			if err := signer.CheckVacant(s.dir); err != nil {
@@ -117,6 +118,7 @@ func (s *signerCLI) configureCommand() *cobra.Command {
 		Short: "Adopt the networks of mandate.toml as the signer's own",
 		Long: "Show the networks of mandate.toml and adopt them as the signer's own. The signer reads each\n" +
 			"chain through these sources, whatever the desk says later. A running signer takes them up at once.",
+		Example: "  mandate signer configure",
 		RunE: s.located(func(ctx context.Context, _ []string) error {
 			if err := signer.Check(s.dir); err != nil {
 				return err

@@ -127,7 +127,9 @@ func (f *termsFlags) target(assets []desk.AssetTerms, flag, text string) (i int,
 	symbol, value, prefixed := strings.Cut(text, ":")
 	switch {
 	case prefixed:
-		i, err = pickAsset(assets, assetNamed(symbol, ""))
+		if i, err = pickAsset(assets, assetNamed(symbol, "")); err != nil && strings.HasSuffix(flag, "window") && !strings.Contains(value, "=") {
+			err = usagef("--%s takes SPAN=AMOUNT, such as 24h=50, not %s", flag, domain.Quote(text))
+		}
 	case len(assets) == 1:
 		value = text
 	case len(f.assets) == 1:
