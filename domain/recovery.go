@@ -105,6 +105,14 @@ func failures(checks []Check) string {
 	return strings.Join(details, "; ")
 }
 
+// StateAfter is the state of a step whose postchecks came out like this.
+func StateAfter(checks []Check) StepState {
+	if slices.ContainsFunc(checks, func(c Check) bool { return !c.OK && !c.Advisory }) {
+		return StepMismatched
+	}
+	return StepVerified
+}
+
 // Postcheck compares a mined transaction with the step that it should carry out.
 type Postcheck func(step *Step, nonce uint64, late Late, mined *Mined) []Check
 
@@ -170,9 +178,7 @@ func outcome(ref StepRef, seen Sighting, confirmed bool, postcheck Postcheck) []
 		return events
 	}
 	checks := postcheck(watch.Step, watch.Nonce, watch.Late, seen.Mined)
-	if observed.State = StepVerified; failures(checks) != "" {
-		observed.State = StepMismatched
-	}
+	observed.State = StateAfter(checks)
 	if !simulated || observed.State == StepMismatched {
 		observed.Mined, observed.Checks = seen.Mined, checks
 	}

@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/shirou/gopsutil/v4/disk"
 	"golang.org/x/time/rate"
 
 	"github.com/mandate-desk/mandate/adapters/config"
@@ -30,7 +29,6 @@ const (
 	workPolls = 5
 	// minFreeDisk is the room below which nothing new is signed.
 	minFreeDisk = 64 << 20
-	diskCheck   = 5 * time.Second
 )
 
 // Options configure a running signer. The zero value is right for production.
@@ -79,7 +77,6 @@ func (u *Unlocked) Serve(ctx context.Context, options Options) (err error) {
 		s.work.Wait()
 		err = errors.Join(err, s.books.journal.Close())
 	}()
-	s.checkDisk()
 	if err := errors.Join(s.load(ctx), s.showCard()); err != nil {
 		return err
 	}
@@ -89,7 +86,6 @@ func (u *Unlocked) Serve(ctx context.Context, options Options) (err error) {
 	}
 	defer listener.Close()
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
-	s.work.Go(func() { repeat(ctx, diskCheck, s.checkDisk) })
 	s.announce()
 	return s.accept(ctx, listener)
 }
@@ -100,7 +96,6 @@ type server struct {
 	Options
 	books    *books
 	work     sync.WaitGroup // everything that uses the journal
-	diskLow  atomic.Bool
 	refusals rate.Sometimes
 
 	loadMu  sync.Mutex
@@ -143,7 +138,7 @@ func (s *server) load(ctx context.Context) error {
 		rails, next.names = append(rails, rail), append(next.names, network.Name)
 	}
 	next.Machine = signing.Open(signing.Config{
-		Books: s.books.Books, Key: s.key, Rails: rails, Random: driver.Random, Build: s.Build, Room: s.room,
+		Books: s.books.Books, Key: s.key, Rails: rails, Random: driver.Random, Build: s.Build, Room: driver.Room(string(s.folder), s.books.journal.Trouble, minFreeDisk),
 		Verifier: desk.Verifier{Proof: verification.Proof, Postcheck: verification.Postcheck},
 	})
 	for _, rail := range rails {
@@ -178,21 +173,6 @@ func repeat(ctx context.Context, pause time.Duration, round func()) {
 			round()
 		}
 	}
-}
-
-func (s *server) checkDisk() {
-	usage, err := disk.Usage(string(s.folder))
-	s.diskLow.Store(err == nil && usage.Free < minFreeDisk)
-}
-
-func (s *server) room() error {
-	if s.diskLow.Load() {
-		return domain.Errorf(domain.SigningRouteUnavailable, "the signer's disk has less than %d MB free", minFreeDisk>>20)
-	}
-	if s.books.journal.Trouble() != nil {
-		return domain.Errorf(domain.SigningRouteUnavailable, "the signer's disk is failing or full; its log has the cause")
-	}
-	return nil
 }
 
 // showCard rewrites the card if the authority has changed.

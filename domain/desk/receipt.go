@@ -79,13 +79,22 @@ func (d *Desk) Receipt(actor string, key domain.OperationKey) (Receipt, error) {
 
 // Await reads an operation once it is approved, has ended or gets a seller's reply, or as it stands when ctx ends.
 func (d *Desk) Await(ctx context.Context, actor string, key domain.OperationKey) (Receipt, error) {
-	for replies := -1; ; {
+	replies := -1
+	return d.awaitWhile(ctx, actor, key, func(op *domain.Operation) bool {
+		if replies < 0 {
+			replies = op.Steps[0].Replies
+		}
+		status := op.Status()
+		return replies == op.Steps[0].Replies && (status == domain.AwaitingApproval || status == domain.Executing)
+	})
+}
+
+// awaitWhile reads an operation once waiting, which holds only of an open one, turns false, or when ctx ends.
+func (d *Desk) awaitWhile(ctx context.Context, actor string, key domain.OperationKey, waiting func(*domain.Operation) bool) (Receipt, error) {
+	for {
 		var changed <-chan struct{}
 		receipt, err := d.change(actor, key, func(t *Txn, op *domain.Operation) error {
-			if replies < 0 {
-				replies = op.Steps[0].Replies
-			}
-			if status := op.Status(); ctx.Err() == nil && replies == op.Steps[0].Replies && (status == domain.AwaitingApproval || status == domain.Executing) {
+			if waiting(op) && ctx.Err() == nil {
 				changed = t.Changed(key)
 			}
 			return nil

@@ -66,22 +66,10 @@ func (d *Desk) Settle(ctx context.Context, requester string, settlement domain.S
 // AwaitSettlement reads a settlement once it is in a block that is deep enough or has ended, or as
 // it stands when ctx ends.
 func (d *Desk) AwaitSettlement(ctx context.Context, key domain.OperationKey) (Receipt, error) {
-	for {
-		var changed <-chan struct{}
-		receipt, err := d.change(key.Requester(), key, func(t *Txn, op *domain.Operation) error {
-			if p := &op.Steps[0]; ctx.Err() == nil && !op.Status().Ended() && (p.Inclusion == nil || p.State == domain.StepConfirmed) {
-				changed = t.Changed(key)
-			}
-			return nil
-		})
-		if changed == nil {
-			return receipt, err
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
+	return d.awaitWhile(ctx, key.Requester(), key, func(op *domain.Operation) bool {
+		p := &op.Steps[0]
+		return !op.Status().Ended() && (p.Inclusion == nil || p.State == domain.StepConfirmed)
+	})
 }
 
 // NeverPaid lists a requester's open operations that have at no time been seen paid.

@@ -3,7 +3,6 @@ package audit
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/verification"
@@ -91,41 +90,11 @@ func (a *auditor) adopted(op *domain.Operation, e *domain.StepSignedEvent) bool 
 
 // observed checks that an outcome on a chain follows from the evidence recorded with it.
 func (a *auditor) observed(ref domain.StepRef, e *domain.StepObserved) error {
-	p := ref.Progress()
-	voucher := ref.Step().Rail == domain.RailX402
-	if e.State == domain.StepConflict || voucher && e.State == domain.StepCancelled {
-		if e.Conflict == nil || e.Inclusion != nil || len(p.Attempts) == 0 {
-			return errors.New("it declares a conflict without the block in which the step's nonce went to something else, or lapsed")
-		}
-		return nil
-	}
-	if e.Inclusion == nil {
-		return errors.New("it declares an outcome without a block")
-	}
-	attempt, ours := p.Attempt(e.Inclusion.Hash)
-	if voucher {
-		attempt, ours = p.Latest(), len(p.Attempts) > 0
-	}
-	if !ours {
-		return errors.New("the transaction that it names was never signed for this step")
-	}
-	implied := domain.StepConfirmed
-	switch {
-	case attempt.Late.Cancel:
-		implied = domain.StepCancelled
-	case e.Inclusion.Reverted:
-		implied = domain.StepReverted
-	case e.Mined != nil:
+	checks, err := verification.Outcome(ref, e)
+	if checks != nil {
 		a.report.Postchecks++
-		checks := verification.Postcheck(ref.Step(), ref.Watch().Nonce, attempt.Late, e.Mined)
-		if implied = domain.StepVerified; slices.ContainsFunc(checks, func(c domain.Check) bool { return !c.OK && !c.Advisory }) {
-			implied = domain.StepMismatched
-		}
 	}
-	if e.State != implied {
-		return fmt.Errorf("it calls the step %s, but by what it records of the transaction the step is %s", e.State, implied)
-	}
-	return nil
+	return err
 }
 
 // simulated checks a step of the synthetic ledger, which runs in the update that starts its plan.

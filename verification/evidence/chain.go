@@ -79,7 +79,7 @@ func bearsOut(ref domain.StepRef, seen domain.Sighting) error {
 		return errors.New("the block is not final")
 	case !slices.Contains([]domain.StepState{domain.StepVerified, domain.StepMismatched}, p.State):
 		return nil
-	case seen.Mined == nil || judged(verification.Postcheck(ref.Step(), ref.Watch().Nonce, p.Values(), seen.Mined)) != p.State:
+	case seen.Mined == nil || domain.StateAfter(verification.Postcheck(ref.Step(), ref.Watch().Nonce, p.Values(), seen.Mined)) != p.State:
 		return errors.New("the postchecks give another result on what it holds")
 	}
 	return nil

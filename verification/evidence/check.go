@@ -21,49 +21,15 @@ func checkApproval(op *domain.Operation, e *domain.OperationApproved) error {
 
 // checkOutcome runs the postchecks again, and refuses a state that does not follow from what was seen.
 func checkOutcome(ref domain.StepRef, e *domain.StepObserved) error {
-	p := ref.Progress()
-	voucher := ref.Step().Rail == domain.RailX402
-	switch {
-	case ref.Operation.Plan.Simulated():
+	if ref.Operation.Plan.Simulated() {
 		return nil
-	case e.State == domain.StepCancelled && e.Conflict != nil && e.Inclusion == nil && voucher && len(p.Attempts) > 0:
-		return nil
-	case e.State == domain.StepConflict && e.Conflict != nil && e.Inclusion == nil && p.Nonce != nil:
-		return nil
-	case e.Inclusion == nil:
-		return errors.New("it names no block")
 	}
-	attempt, ours := p.Attempt(e.Inclusion.Hash)
-	if voucher { // the transaction is the seller's side's
-		attempt, ours = p.Latest(), len(p.Attempts) > 0
+	checks, err := verification.Outcome(ref, e)
+	alike := func(a, b domain.Check) bool { return a.Code == b.Code && a.OK == b.OK && a.Advisory == b.Advisory }
+	if checks != nil && !slices.EqualFunc(checks, e.Checks, alike) {
+		return errors.New("the postchecks give another result when they are run again")
 	}
-	if !ours {
-		return errors.New("the transaction is none of those that were signed for the step")
-	}
-	state := domain.StepConfirmed
-	switch {
-	case attempt.Late.Cancel:
-		state = domain.StepCancelled
-	case e.Inclusion.Reverted:
-		state = domain.StepReverted
-	case e.Mined != nil:
-		checks := verification.Postcheck(ref.Step(), ref.Watch().Nonce, attempt.Late, e.Mined)
-		if !slices.EqualFunc(checks, e.Checks, func(a, b domain.Check) bool { return a.Code == b.Code && a.OK == b.OK && a.Advisory == b.Advisory }) {
-			return errors.New("the postchecks give another result when they are run again")
-		}
-		state = judged(checks)
-	}
-	if state != e.State {
-		return fmt.Errorf("it calls the step %s, but what it holds makes it %s", e.State, state)
-	}
-	return nil
-}
-
-func judged(checks []domain.Check) domain.StepState {
-	if slices.ContainsFunc(checks, func(c domain.Check) bool { return !c.OK && !c.Advisory }) {
-		return domain.StepMismatched
-	}
-	return domain.StepVerified
+	return err
 }
 
 // checkConsent recomputes the plan's hash and checks the owner's signatures.

@@ -207,8 +207,8 @@ func TestEvidenceOfAChain(t *testing.T) {
 			{open, "no approval rests", on(func(e *domain.OperationApproved) { e.ByRule, e.Authorization = true, nil })},
 			{byRule, "no rule of the grant", on(func(e *domain.MandateGranted) { e.Grant.Allowances[0].AutoApprove = one })},
 			{byOwner, "above the approved ceiling", on(func(e *domain.StepSignedEvent) { e.Late.Gas *= 100 })},
-			{byOwner, "none of those that were signed", on(func(e *domain.StepObserved) { e.Inclusion.Hash[0]++ })},
-			{byOwner, "makes it reverted", on(func(e *domain.StepObserved) { e.Inclusion.Reverted = true })},
+			{byOwner, "never signed for this step", on(func(e *domain.StepObserved) { e.Inclusion.Hash[0]++ })},
+			{byOwner, "the step is reverted", on(func(e *domain.StepObserved) { e.Inclusion.Reverted = true })},
 			{byOwner, "another result", on(func(e *domain.StepObserved) {
 				if e.Mined != nil {
 					e.Mined.Logs = nil
