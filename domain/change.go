@@ -155,7 +155,7 @@ func (c *Change) Describe() []string {
 			say("%d. Send %s.", i+1, step.Describe(""))
 		}
 		for _, total := range plan.Totals() {
-			say("In all at most %s of %s.", total.Amount.Format(total.Asset.Decimals), total.Asset.describe())
+			say("In all at most %s %s.", total.Amount.Format(total.Asset.Decimals), total.Asset.describe())
 		}
 		if fees := plan.FeeCeiling(); !fees.IsZero() {
 			say("Fees are at most %s of the network's coin.", fees.Format(18))

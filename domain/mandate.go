@@ -134,7 +134,7 @@ func (g *Grant) MostUnasked(a *Allowance) Amount {
 	}
 	most := a.Total
 	for _, window := range slices.Concat(a.Windows, a.AutoWindows) {
-		if through := window.most(g.ExpiresAt.Sub(g.StartsAt)); most.IsZero() || most.Greater(through) {
+		if through := window.most(g.StartsAt, g.ExpiresAt, g.Zone()); most.IsZero() || most.Greater(through) {
 			most = through
 		}
 	}

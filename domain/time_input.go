@@ -151,7 +151,7 @@ func (r timeReading) parse(text string) (Time, error) {
 	}
 	r.zone = cmp.Or(r.zone, time.UTC)
 	var t Time
-	switch date := yearFirstDate.FindStringSubmatch(strings.ToUpper(text)); {
+	switch date := yearFirstDate.FindStringSubmatch(yearFirst(strings.ToUpper(text))); {
 	case date != nil:
 		t, err = r.onDate(text, fmt.Sprintf("%s-%02s-%02s", date[1], date[2], date[3]), date[4])
 	case yearLastDate.MatchString(text):
@@ -168,6 +168,46 @@ func (r timeReading) parse(text string) (Time, error) {
 		return 0, Invalidf("time %s is out of range: it must be after 1970-01-01 and before the year 10000, in UTC", Quote(text))
 	}
 	return t, nil
+}
+
+var (
+	dayFirstNamed   = regexp.MustCompile(`^(\d{1,2})\.? ([A-Z]{3,})\.?,? (\d{4}),?( .+)?$`)
+	monthFirstNamed = regexp.MustCompile(`^([A-Z]{3,})\.? (\d{1,2}),? (\d{4}),?( .+)?$`)
+	numbersThenYear = regexp.MustCompile(`^(\d{1,2})[./-](\d{1,2})[./-](\d{4})( .+)?$`)
+)
+
+// yearFirst respells a date in capitals that ends in its year, if it can mean only one day.
+func yearFirst(text string) string {
+	var day, month, year, clock string
+	if m := dayFirstNamed.FindStringSubmatch(text); m != nil {
+		day, month, year, clock = m[1], monthNumber(m[2]), m[3], m[4]
+	} else if m := monthFirstNamed.FindStringSubmatch(text); m != nil {
+		day, month, year, clock = m[2], monthNumber(m[1]), m[3], m[4]
+	} else if m := numbersThenYear.FindStringSubmatch(text); m != nil {
+		first, _ := strconv.Atoi(m[1]) // digits, by the pattern
+		second, _ := strconv.Atoi(m[2])
+		if first > 12 || first == second {
+			day, month, year, clock = m[1], m[2], m[3], m[4]
+		} else if second > 12 {
+			day, month, year, clock = m[2], m[1], m[3], m[4]
+		}
+	}
+	if month != "" {
+		text = year + "-" + month + "-" + day + clock
+	}
+	if before, inUTC := strings.CutSuffix(text, " UTC"); inUTC {
+		return before + "Z"
+	}
+	return text
+}
+
+func monthNumber(name string) string {
+	for month := time.January; month <= time.December; month++ {
+		if strings.HasPrefix(strings.ToUpper(month.String()), name) {
+			return strconv.Itoa(int(month))
+		}
+	}
+	return ""
 }
 
 func (r timeReading) fromNow(text string) (Time, error) {

@@ -33,7 +33,7 @@ func ParseWindow(text string, decimals uint8) (Window, error) {
 	if err != nil {
 		return Window{}, Invalidf("window %s: %v", Quote(text), err)
 	}
-	if period := Period(strings.ToLower(strings.TrimSpace(span))); period.shortest() > 0 {
+	if period := Period(strings.ToLower(strings.TrimSpace(span))); period.known() {
 		return Window{Calendar: period, Limit: limit}, nil
 	}
 	length, err := ParseDuration(span)
@@ -43,32 +43,14 @@ func ParseWindow(text string, decimals uint8) (Window, error) {
 	return Window{Seconds: int64(length / time.Second), Limit: limit}, nil
 }
 
-// shortest is the least that a period can last, or zero for an unknown one.
-func (p Period) shortest() time.Duration {
-	const day = 24 * time.Hour
-	switch p {
-	case Day:
-		return day - time.Hour
-	case Week:
-		return 7*day - time.Hour
-	case Month:
-		return 28*day - time.Hour
-	case Year:
-		return 365 * day
-	}
-	return 0
-}
+func (p Period) known() bool { return p == Day || p == Week || p == Month || p == Year }
 
 // Bounds returns the start of the period that holds t, and of the next one.
 func (p Period) Bounds(t Time, zone *time.Location) (start, next Time) {
 	local := t.Std().In(zone)
 	year, month, day := local.Date()
 	at := func(year int, month time.Month, day int) Time {
-		midnight := time.Date(year, month, day, 0, 0, 0, 0, zone)
-		if midnight.Hour() == 23 { // summer time skipped this midnight
-			midnight = midnight.Add(time.Hour)
-		}
-		return TimeOf(midnight)
+		return firstInstantOfDay(time.Date(year, month, day, 0, 0, 0, 0, time.UTC), zone)
 	}
 	switch p {
 	case Week:
@@ -110,19 +92,23 @@ func (w Window) Phrase() string {
 	return "in any " + DescribeDuration(w.span())
 }
 
-// most bounds what the window lets through during a length of time.
-func (w Window) most(length time.Duration) Amount {
-	span, edges := w.span(), uint64(0)
-	if w.Calendar != "" {
-		span, edges = w.Calendar.shortest(), 1
+// most bounds what the window lets through from one time until another.
+func (w Window) most(from, until Time, zone *time.Location) Amount {
+	var turns uint64
+	if w.Calendar == "" {
+		turns = uint64((until.Sub(from) + w.span() - 1) / w.span())
 	}
-	return w.Limit.Mul(NewAmount(uint64((length+span-1)/span) + edges))
+	for ; w.Calendar != "" && from < until; turns++ {
+		_, next := w.Calendar.Bounds(from, zone)
+		from = max(next, from.Add(time.Hour)) // a zone that repeats a midnight must not stall the count
+	}
+	return w.Limit.Mul(NewAmount(turns))
 }
 
 func (w Window) valid() bool {
 	const longest = 10 * 366 * 24 * 60 * 60
 	if w.Calendar != "" {
-		return w.Seconds == 0 && w.Calendar.shortest() > 0
+		return w.Seconds == 0 && w.Calendar.known()
 	}
 	return w.Seconds > 0 && w.Seconds <= longest
 }

@@ -49,9 +49,11 @@ func (p *page) receipt(r desk.Receipt) {
 			state += ", final"
 		}
 		p.row(fmt.Sprintf("  Line %d", step.Line), fmt.Sprintf("%s %s to %s: %s", step.Amount, step.Asset, to, state))
-		p.fact("    Waiting for", valueOf(step.WaitingFor))
+		p.fact("    Waiting", valueOf(step.WaitingFor))
 		p.fact("    Transaction", strings.TrimSpace(valueOf(step.TransactionHash)+" "+step.ExplorerURL))
-		p.fact("    Fee", step.Fee)
+		if step.Fee != "" {
+			p.row("    Fee", step.Fee+" of the network's coin")
+		}
 		p.fact("    Detail", step.Detail)
 	}
 	p.fact("  Paid", r.PaidAt)

@@ -73,6 +73,9 @@ func (d *Desk) trusted() error {
 }
 
 func signerDown(err error) error {
+	if domain.AsError(err).Code == domain.SigningRouteUnavailable {
+		return err // it names its own remedy
+	}
 	return domain.Errorf(domain.SigningRouteUnavailable, "the signer cannot be reached (%v): the owner must run `mandate signer serve`", err)
 }
 

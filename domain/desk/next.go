@@ -2,6 +2,7 @@ package desk
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,8 +42,10 @@ func awaitingNext(op *domain.Operation, r *Receipt) string {
 		text += "; it runs by itself once approved"
 	}
 	if len(r.Duplicates) > 0 {
-		first := r.Duplicates[0]
-		text = fmt.Sprintf("Line %d looks like a duplicate of operation %s: if it is one, call cancel_plan. %s", first.Line, first.Of, text)
+		lines := linesWhere(op, func(i int) bool {
+			return slices.ContainsFunc(r.Duplicates, func(d domain.Duplicate) bool { return d.Line == i+1 })
+		})
+		text = "Likely duplicates, of an earlier operation or an earlier line: " + lines + " (see duplicates). If they are, call cancel_plan, and plan any other lines anew. " + text
 	}
 	if len(r.Violations) > 0 {
 		text = "At present it could not be approved: " + r.Violations[0].Message + ". " + text

@@ -27,6 +27,7 @@ func (r *round) prepare(ctx context.Context, hindrance error) []wanted {
 		for _, ref := range r.due(t) {
 			if hindrance != nil {
 				r.hold(t, ref, r.network, hindrance)
+				r.paces.edit(ref.ID(), func(p *pace) { p.triedAt = 0 }) // nothing was tried, so there is no need to pause
 				continue
 			}
 			due = append(due, ref.ID())
