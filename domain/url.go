@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-// AnyURL, as a mandate's URL prefix, stands for every public HTTPS host.
+// AnyURL is the URL prefix that stands for every public HTTPS host.
 const AnyURL = "any"
 
 // Limits on URLs.

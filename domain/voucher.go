@@ -34,8 +34,9 @@ type Voucher struct {
 }
 
 var (
-	// VoucherUsedTopic and VoucherCancelledTopic start the logs that tell what became of a voucher.
-	VoucherUsedTopic      = Keccak([]byte("AuthorizationUsed(address,bytes32)"))
+	// VoucherUsedTopic starts the log of a voucher that was paid.
+	VoucherUsedTopic = Keccak([]byte("AuthorizationUsed(address,bytes32)"))
+	// VoucherCancelledTopic starts the log of one that its payer withdrew.
 	VoucherCancelledTopic = Keccak([]byte("AuthorizationCanceled(address,bytes32)"))
 
 	domainType     = Keccak([]byte("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)"))

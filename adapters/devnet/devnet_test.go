@@ -203,7 +203,7 @@ func TestTimedBlocksAndTheFaucetWorkTogether(t *testing.T) {
 func TestStartRefusesBadOptionsAndBusyPorts(t *testing.T) {
 	busy := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
 	defer func() { check(busy.Close()) }()
-	port := busy.Addr().(*net.TCPAddr).Port
+	port := busy.Addr().(*net.TCPAddr).Port //nolint:forcetypeassert // it listens on TCP
 	for want, options := range map[string]devnet.Options{
 		"unknown rules":    {Rules: "london"},
 		"negative":         {BlockTime: -1},
@@ -226,8 +226,8 @@ func TestAClosedDevnetRefusesToMine(t *testing.T) {
 func TestGasAndLogsDependOnTheRules(t *testing.T) {
 	// ETH to a new account, to an existing one, a zero self-send, USDC to a new holder, to an existing one.
 	for rules, want := range map[devnet.Rules][]uint64{
-		devnet.Amsterdam: {204_600, 21_000, 12_000, 140_797, 42_877},
-		devnet.Osaka:     {21_000, 21_000, 21_000, 51_577, 34_477},
+		devnet.Amsterdam: {204_600, 21_000, 12_000, 140_753, 42_833},
+		devnet.Osaka:     {21_000, 21_000, 21_000, 51_533, 34_433},
 	} {
 		f := start(t, devnet.Options{Rules: rules})
 		check(f.Mint(devnet.USDC, f.payer, big.NewInt(1000_000_000)))

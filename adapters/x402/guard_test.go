@@ -105,7 +105,7 @@ func TestNoProxyIsTakenFromTheEnvironment(t *testing.T) {
 func hops(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		status := http.StatusFound
-		fmt.Sscan(r.URL.Query().Get("status"), &status)
+		_, _ = fmt.Sscan(r.URL.Query().Get("status"), &status)
 		if to := r.URL.Query().Get("to"); to != "" {
 			w.Header().Set("Location", to)
 			w.WriteHeader(status)
@@ -214,7 +214,7 @@ func TestAnEndlessCompressedReplyIsCut(t *testing.T) {
 		w.Header().Set("Content-Encoding", "gzip")
 		w.Header().Set("Content-Type", "text/\u202e"+strings.Repeat("x", 5000))
 		for packed := gzip.NewWriter(w); packed.Flush() == nil; {
-			packed.Write(make([]byte, 32<<10))
+			_, _ = packed.Write(make([]byte, 32<<10))
 		}
 	}))
 	answer := must(w.buy(desk.Order{URL: "http://shop.test/"}, everywhere(domain.PublicOnly)))

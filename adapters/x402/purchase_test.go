@@ -332,7 +332,7 @@ func TestALongReplyIsReadInPartsUntilItIsDropped(t *testing.T) {
 	}
 	o.Next(func(w http.ResponseWriter, serve func(http.ResponseWriter)) {
 		serve(httptest.NewRecorder())
-		w.Write([]byte{0xff, 0})
+		_, _ = w.Write([]byte{0xff, 0})
 	})
 	if binary := o.pay("binary", "/v2/100").Response; binary.Encoding != "base64" || binary.Body != "/wA=" {
 		t.Errorf("got %+v", binary)

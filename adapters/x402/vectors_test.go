@@ -50,11 +50,11 @@ func replay(unpaid, paid string) http.HandlerFunc {
 		if r.Header.Get("Payment-Signature") != "" {
 			name = paid
 		}
-		recorded, err := http.ReadResponse(bufio.NewReader(bytes.NewReader(sample(name))), nil)
+		recorded, err := http.ReadResponse(bufio.NewReader(bytes.NewReader(sample(name))), nil) //nolint:bodyclose // it reads from memory
 		defer must(recorded, err).Body.Close()
 		maps.Copy(w.Header(), recorded.Header)
 		w.WriteHeader(recorded.StatusCode)
-		io.Copy(w, recorded.Body)
+		_, _ = io.Copy(w, recorded.Body)
 	}
 }
 
@@ -101,7 +101,7 @@ func TestVersion1IsPaidAsTheOfficialClientPaysIt(t *testing.T) {
 	}](sample("v1-exchange.json"))
 	w := newWeb(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusPaymentRequired)
-		w.Write(exchange.HandWritten402Body)
+		_, _ = w.Write(exchange.HandWritten402Body)
 	})
 	w.pay(must(x402.DecodeHeader[x402.Payment](exchange.Header["X-PAYMENT"])).Payload.Voucher())
 	sameJSON(t, unwrap(w.last().Header.Get("X-Payment")), exchange.Decoded)
@@ -152,7 +152,7 @@ func TestTheSellerAsksAFacilitatorAsTheOfficialOneDoes(t *testing.T) {
 			t.Errorf("asked for %s, want %s", r.URL, calls[0].Op)
 		}
 		sameJSON(t, must(io.ReadAll(r.Body)), calls[0].Request)
-		w.Write(calls[0].Response)
+		_, _ = w.Write(calls[0].Response)
 	}))
 	defer facilitator.Close()
 	_, terms, err := x402.ParseEntry(x402.V2, officialPayment().Accepted)

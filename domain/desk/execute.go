@@ -22,7 +22,7 @@ func (d *Desk) Preflight(ctx context.Context, actor string, key domain.Operation
 func (d *Desk) Execute(ctx context.Context, actor string, key domain.OperationKey, planHash domain.Hash) (Receipt, error) {
 	repeated := false
 	execute := func(routed bool) (Receipt, error) {
-		return d.rejudge(ctx, actor, key, func(t *Txn, op *domain.Operation) (*domain.Question, error) {
+		return d.rejudge(ctx, actor, key, func(_ *Txn, op *domain.Operation) (*domain.Question, error) {
 			switch {
 			case op.PlanHash != planHash && (actor != domain.Owner || !planHash.IsZero()):
 				return nil, domain.Errorf(domain.PlanChanged, "planHash is not the hash of this plan, of which the owner may have approved only a part: read the receipt, and use its planHash")

@@ -212,7 +212,7 @@ func (t *Txn) prepareAgain(ref domain.StepRef, facts *domain.Facts) error {
 	}
 	// An intent that bids no more than this is asked for again: the signer may have answered it.
 	if earlier := p.Prepared; earlier != nil && earlier.Cancel == cancel && (err != nil || !earlier.MaxFee.Greater(late.MaxFee)) {
-		return nil
+		return nil //nolint:nilerr // no new bid is needed
 	}
 	if err == nil {
 		t.Note(&domain.StepPrepared{StepID: ref.ID(), Late: late, Block: facts.Block})
