@@ -76,6 +76,9 @@ func (j *Journal) Close() error {
 	}
 	close(j.closed)
 	err := j.settle(j.applied.Load())
+	if err == nil {
+		j.shortenLog()
+	}
 	if j.headFile != nil {
 		err = errors.Join(err, j.headFile.close())
 	}

@@ -74,9 +74,9 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, domain.Invalidf("the request ended early: send it again"))
 		return
 	}
-	ctx := context.WithValue(context.WithoutCancel(r.Context()), callerKey{},
-		&caller{desk: h.desk, agent: agent, connected: r.Context(), serving: h.serving})
-	h.transport.Handle(singleReply{w}, &server.HTTPRequest{Method: r.Method, URL: r.URL, Header: r.Header, Body: body, Context: ctx})
+	c := &caller{desk: h.desk, agent: agent, connected: r.Context(), serving: h.serving}
+	ctx := context.WithValue(context.WithoutCancel(r.Context()), callerKey{}, c)
+	h.transport.Handle(reply{w, c}, &server.HTTPRequest{Method: r.Method, URL: r.URL, Header: r.Header, Body: body, Context: ctx})
 }
 
 func (h *handler) authenticate(r *http.Request) (string, error) {
@@ -100,7 +100,8 @@ func answer(ctx context.Context, t *tool, arguments json.RawMessage) (json.RawMe
 		return nil, err
 	}
 	defer leave()
-	return t.run(ctx, c, arguments)
+	c.result, err = t.run(ctx, c, arguments)
+	return standIn, err
 }
 
 func refuse(w http.ResponseWriter, status int, err error) {
@@ -108,9 +109,3 @@ func refuse(w http.ResponseWriter, status int, err error) {
 	w.WriteHeader(status)
 	_, _ = w.Write(refusal(err)) // a client that has gone needs no answer
 }
-
-// singleReply tells the transport not to stream, so that no subscription can hold a connection open.
-type singleReply struct{ http.ResponseWriter }
-
-func (singleReply) Flush()          {}
-func (singleReply) CanStream() bool { return false }

@@ -2,6 +2,7 @@ package mcpserver_test
 
 import (
 	"context"
+	"encoding/json"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -186,5 +187,24 @@ func TestASubscriptionHoldsNoConnectionOpen(t *testing.T) {
 	s.server.Config.Handler.ServeHTTP(reply, request)
 	if !strings.Contains(reply.Body.String(), "Streaming unsupported") {
 		t.Errorf("got %s", reply.Body)
+	}
+}
+
+func TestTextThatLooksLikeTheTransportsStandInComesBackAsItIs(t *testing.T) {
+	s := serve(t)
+	const tricky = `{"result":"follows"}`
+	quoted, _ := json.Marshal(tricky)
+	_, _, body := s.send(http.MethodPost, "Bearer "+s.token, `{"jsonrpc":"2.0","id":`+string(quoted)+`,"method":"tools/call","params":{"name":"plan_transfers",
+		"arguments":{"operationId":"x","transfers":[{"to":"Supplier","amount":"1","reference":`+string(quoted)+`}]}}}`)
+	got := decode[struct {
+		ID     string
+		Result struct {
+			Content           []struct{ Text string }
+			StructuredContent json.RawMessage
+		}
+	}](t, body)
+	receipt := decode[desk.Receipt](t, got.Result.StructuredContent)
+	if got.ID != tricky || *receipt.Steps[0].Reference != tricky || got.Result.Content[0].Text != string(got.Result.StructuredContent) {
+		t.Errorf("the reply is %s", body)
 	}
 }

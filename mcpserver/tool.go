@@ -17,8 +17,9 @@ import (
 
 // caller is the agent behind one call. Nothing of it outlives the request.
 type caller struct {
-	desk  *desk.Desk
-	agent string
+	desk   *desk.Desk
+	agent  string
+	result json.RawMessage // of its tool, once that has succeeded
 	// connected ends when the client has gone, and serving when the server shuts down. They only
 	// end waits: a command runs to its end, so that a retry finds it done.
 	connected, serving context.Context

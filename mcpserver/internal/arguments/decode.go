@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/tidwall/gjson"
 
 	"github.com/mandate-desk/mandate/domain"
 )
@@ -74,20 +75,8 @@ func (s *Schema) decode(raw []byte, into reflect.Value, path string) error {
 
 func (s *Schema) decodeObject(raw []byte, into reflect.Value, path string) error {
 	seen, given := make([]bool, len(s.names)), make([]bool, len(s.names))
-	members := json.NewDecoder(bytes.NewReader(raw))
-	if _, err := members.Token(); err != nil {
-		return err
-	}
-	var value json.RawMessage
-	for members.More() {
-		key, err := members.Token()
-		if err == nil {
-			err = members.Decode(&value)
-		}
-		if err != nil {
-			return err
-		}
-		name, _ := key.(string)
+	for key, member := range gjson.ParseBytes(raw).ForEach {
+		name := key.Str
 		i := slices.Index(s.names, name)
 		switch {
 		case i < 0:
@@ -97,7 +86,7 @@ func (s *Schema) decodeObject(raw []byte, into reflect.Value, path string) error
 		}
 		seen[i] = true
 		property := s.Properties[name]
-		if value := property.unwrap(value); value != nil {
+		if value := property.unwrap([]byte(member.Raw)); value != nil {
 			if err := property.decode(value, into.Field(i), join(path, name)); err != nil {
 				return err
 			}
@@ -113,17 +102,10 @@ func (s *Schema) decodeObject(raw []byte, into reflect.Value, path string) error
 }
 
 func (s *Schema) decodeArray(raw []byte, into reflect.Value, path string) error {
-	items := json.NewDecoder(bytes.NewReader(raw))
-	if _, err := items.Token(); err != nil {
-		return err
-	}
-	var value json.RawMessage
-	for i := 0; items.More(); i++ {
-		if err := items.Decode(&value); err != nil {
-			return err
-		}
+	for _, value := range gjson.ParseBytes(raw).ForEach {
+		i := into.Len()
 		at := path + "[" + strconv.Itoa(i) + "]"
-		item := s.Items.unwrap(value)
+		item := s.Items.unwrap([]byte(value.Raw))
 		if item == nil {
 			return domain.Invalidf("%s is empty: it must be %s", at, wanted[s.Items.Type])
 		}
