@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -154,7 +155,14 @@ func (p *Plan) Purchase() *Resource { return p.Steps[0].Action.Resource }
 
 // TicketKey names the bytes that sending a purchase takes. They may hold the agent's secrets, so they
 // lie beside the journal until the step is final.
-func (o *Operation) TicketKey() Hash { return Keccak([]byte("ticket"), o.PlanHash[:]) }
+func (o *Operation) TicketKey() Hash { return o.keptKey('t') }
 
 // ReplyKey names the stored body of a purchase's reply.
-func (o *Operation) ReplyKey() Hash { return Keccak([]byte("reply"), o.PlanHash[:]) }
+func (o *Operation) ReplyKey() Hash { return o.keptKey('r') }
+
+// keptKey rises with the operation's seq, so that the store appends what it keeps instead of scattering it.
+func (o *Operation) keptKey(kind byte) (key Hash) {
+	key[0] = kind
+	binary.BigEndian.PutUint64(key[1:], o.Seq)
+	return key
+}

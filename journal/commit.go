@@ -71,7 +71,11 @@ func (p Pending) Wait() {
 	p.j.options.OnSync(time.Since(start))
 }
 
-func (j *Journal) await(c *commit) { j.must("sync", j.settle(c)) }
+func (j *Journal) await(c *commit) {
+	j.waiting.Add(1)
+	defer j.waiting.Add(-1)
+	j.must("sync", j.settle(c))
+}
 
 // settle waits for c and every commit before it, so a failure passes to all later ones.
 // Whoever arrives first does the waiting: no caller depends on another reaching its Wait.

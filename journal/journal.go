@@ -58,7 +58,8 @@ type Journal struct {
 	headFile *headFile // nil in a scratch store
 	encoded  []byte    // reused by Append, under the caller's lock
 
-	applying  sync.Mutex // keeps applied in step with what a snapshot sees
+	applying  sync.Mutex   // keeps applied in step with what a snapshot sees
+	waiting   atomic.Int64 // callers in Wait
 	applied   atomic.Pointer[commit]
 	synced    atomic.Pointer[commit]
 	followers atomic.Pointer[chan struct{}] // closed when synced moves; nil while nobody waits

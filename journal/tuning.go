@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"runtime"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -23,6 +24,7 @@ func (j *Journal) pebbleOptions() *pebble.Options {
 		MemTableStopWritesThreshold: 3,
 		L0CompactionThreshold:       4,
 		L0StopWritesThreshold:       24,
+		WALMinSyncInterval:          j.syncPause,
 	}
 	for i := range o.Levels {
 		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
@@ -53,4 +55,13 @@ func (j *Journal) shortenLog() {
 		case <-time.After(patience):
 		}
 	}
+}
+
+// syncPause is how long after one sync the next may start. The callers that a sync lets go keep the
+// processors busy for about this long, so under load the pause costs no throughput, and many commits
+// share the next sync. One or two callers never meet it.
+func (j *Journal) syncPause() time.Duration {
+	const workPerCaller, longest = 400 * time.Microsecond, 2 * time.Millisecond
+	crowd := max(j.waiting.Load()-2, 0)
+	return min(time.Duration(crowd)*workPerCaller/time.Duration(runtime.GOMAXPROCS(0)), longest)
 }

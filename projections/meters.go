@@ -44,18 +44,20 @@ type footprint struct {
 	undelivered bool
 }
 
-func footprintOf(ref domain.StepRef) footprint {
+func (s *state) footprintOf(ref domain.StepRef) footprint {
 	p := ref.Progress()
 	denied := len(ref.Operation.Request.Decision.Violations) > 0
+	start := len(s.charges)
+	s.charges = ref.Operation.Charges(s.charges, ref.Index)
 	return footprint{
-		charges: ref.Operation.Charges(nil, ref.Index), open: !denied && !p.Final && !p.Paid() && !p.Delivered(),
+		charges: s.charges[start:], open: !denied && !p.Final && !p.Paid() && !p.Delivered(),
 		paid: p.Paid(), undelivered: desk.PaidUndelivered(ref.Operation),
 	}
 }
 
 // account moves meters, claims, sites and the ledger from a step's earlier footprint to its present one.
 func (s *state) account(ref domain.StepRef, before footprint, at domain.Time) {
-	after, p := footprintOf(ref), ref.Progress()
+	after, p := s.footprintOf(ref), ref.Progress()
 	spentAt := p.SpentAt
 	if after.paid != before.paid {
 		p.SpentAt = s.spendDate(ref, after, at)

@@ -106,6 +106,7 @@ func (s *state) touch(op *domain.Operation) {
 
 func (s *state) foldOperation(seq uint64, at domain.Time, event domain.OperationEvent) error {
 	op := s.Operation(event.Key())
+	s.charges = s.charges[:0]
 	if request, isRequest := event.(*domain.OperationRequested); isRequest {
 		return s.foldRequest(seq, at, request, op)
 	}
@@ -121,7 +122,7 @@ func (s *state) foldOperation(seq uint64, at domain.Time, event domain.Operation
 	}
 	before := make([]footprint, 0, last-first)
 	for i := first; i < last; i++ {
-		before = append(before, footprintOf(domain.StepRef{Operation: op, Index: i}))
+		before = append(before, s.footprintOf(domain.StepRef{Operation: op, Index: i}))
 	}
 	ended := op.Status().Ended()
 	s.strikeReorged(op, event)
@@ -132,10 +133,10 @@ func (s *state) foldOperation(seq uint64, at domain.Time, event domain.Operation
 		s.account(domain.StepRef{Operation: op, Index: i}, before[i-first], at)
 		if p := &op.Steps[i]; p.Final {
 			for _, attempt := range p.Attempts {
-				s.batch.Detach(attempt.Hash[:])
+				s.discard(attempt.Hash)
 			}
 			if op.Plan.Purchase() != nil {
-				s.batch.Detach(new(op.TicketKey())[:])
+				s.discard(op.TicketKey())
 			}
 		}
 	}

@@ -17,7 +17,7 @@ func (s *state) OldestReply() domain.Time {
 
 func (s *state) dropReplies(before domain.Time) {
 	for row, kept := range s.batch.Ascend(keyOf(rowReply), replyKey(before)) {
-		s.batch.Detach(kept)
+		s.discard(domain.Hash(kept))
 		s.batch.DeleteOnce(row)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
 	"github.com/mandate-desk/mandate/journal"
@@ -28,7 +30,8 @@ type only struct{}
 type state struct {
 	batch   *journal.Batch
 	emitted []domain.Event
-	encoded []byte // reused for each event
+	encoded []byte          // reused for each event
+	charges []domain.Charge // backs the footprints of the event being folded
 
 	desk     *table[only, deskRow]
 	peer     *table[only, domain.Mark]
@@ -40,6 +43,8 @@ type state struct {
 	accounts *table[account, domain.Asset]
 	sites    *table[siteAsset, desk.SiteSpend]
 
+	recent *simplelru.LRU[domain.Hash, []byte] // kept bytes are mostly wanted again a moment later
+
 	mandates
 	operations
 
@@ -49,8 +54,16 @@ type state struct {
 	ledger     map[domain.Address]domain.Amount
 }
 
+// Bounds on the kept bytes that stay in memory.
+const (
+	recentCount = 512
+	recentBytes = 4 << 10
+)
+
 func newState() *state {
+	recent, _ := simplelru.NewLRU[domain.Hash, []byte](recentCount, nil) // only a size below one fails
 	return &state{
+		recent:   recent,
 		desk:     newTable[only, deskRow](func(only) key { return keyOf(rowDesk) }),
 		peer:     newTable[only, domain.Mark](func(only) key { return keyOf(rowPeer) }),
 		nonces:   newTable[string, uint64](func(network string) key { return keyOf(rowNonce).text(network) }),
@@ -118,9 +131,23 @@ func (s *state) Emit(at domain.Time, actor string, event domain.Event) {
 	s.emitted = append(s.emitted, event)
 }
 
-func (s *state) Keep(hash domain.Hash, raw []byte) { s.batch.Attach(hash[:], raw) }
+func (s *state) Keep(hash domain.Hash, raw []byte) {
+	if s.batch.Attach(hash[:], raw); len(raw) <= recentBytes {
+		s.recent.Add(hash, raw)
+	} else {
+		s.recent.Remove(hash)
+	}
+}
+
+func (s *state) discard(hash domain.Hash) {
+	s.batch.Detach(hash[:])
+	s.recent.Remove(hash)
+}
 
 func (s *state) Kept(hash domain.Hash) []byte {
+	if raw, found := s.recent.Peek(hash); found {
+		return raw
+	}
 	raw, _ := s.batch.Attachment(hash[:])
 	return raw
 }

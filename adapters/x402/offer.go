@@ -77,6 +77,9 @@ func priced(order desk.Order, r *reply) *desk.Offer {
 func identified(extensions json.RawMessage, id string) json.RawMessage {
 	type object = map[string]json.RawMessage
 	const name = "payment-identifier"
+	if len(extensions) == 0 {
+		return nil
+	}
 	all, _ := decode[object](extensions) // what cannot be read is echoed as it is
 	extension, _ := decode[object](all[name])
 	if extension == nil {

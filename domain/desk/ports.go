@@ -24,7 +24,7 @@ type Tx interface {
 	// Keep stores bytes beside the journal, where no dump shows them: signed bytes and tickets until
 	// their step is final, replies until they are dropped.
 	Keep(hash domain.Hash, raw []byte)
-	// Kept returns kept bytes, or nil.
+	// Kept returns kept bytes, or nil. Nobody may change bytes that have been kept.
 	Kept(hash domain.Hash) []byte
 	// Changed is closed at an open operation's next event.
 	Changed(key domain.OperationKey) <-chan struct{}

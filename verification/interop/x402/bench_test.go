@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mandate-desk/mandate/domain/desk"
 	"github.com/mandate-desk/mandate/mcpserver/agent"
 )
 
@@ -30,7 +30,7 @@ var timedCalls = flag.Int("calls", 3000, "purchases that each side of the benchm
 // It makes -calls purchases whatever b.N is, so run it with -benchtime 1x.
 func BenchmarkPaidReplies(b *testing.B) {
 	calls := *timedCalls
-	for _, clients := range []int{1, 64} {
+	for _, clients := range []int{1, 64, 256} {
 		b.Run(fmt.Sprint("clients=", clients), func(b *testing.B) {
 			ours, stub := newBuyer(b), serve(b, "stub.js", payee.String())
 			startChain(b, ours.signer.Address).configure(b, ours.Dir, "2s", quotas)
@@ -65,12 +65,13 @@ func buyMany(b *testing.B, agents []*agent.Client, stub, batch string, calls int
 	for _, client := range agents {
 		group.Go(func() error {
 			for i := next.Add(1); i <= int64(calls); i = next.Add(1) {
-				bought, err := client.PayURL(ctx, desk.PurchaseRequest{OperationID: fmt.Sprint(batch, "-", i), MaxAmount: "0.01", BuyAgain: true, Order: desk.Order{URL: stub + "/tide"}})
+				// The agents share the two cores with what is measured, so they read only what they check.
+				receipt, err := client.Call(ctx, "pay_url", fmt.Appendf(nil, `{"operationId":"%s-%d","maxAmount":"0.01","buyAgain":true,"url":"%s/tide"}`, batch, i, stub))
 				if err != nil {
 					return err
 				}
-				if receipt := bought.Receipt; receipt == nil || receipt.Response == nil || receipt.Response.Body != tide {
-					return fmt.Errorf("no paid reply: %+v", receipt)
+				if gjson.GetBytes(receipt, "response.body").Str != tide || !gjson.GetBytes(receipt, "purchase.delivered").Bool() {
+					return fmt.Errorf("no paid reply: %s", receipt)
 				}
 			}
 			return nil
