@@ -19,8 +19,20 @@ type Visit func(before desk.State, entry desk.Entry) error
 // Replay rebuilds every projection from records alone, in an empty scratch journal, and checks the
 // hash chain on the way. visit may be nil. A fault is a *journal.BadRecordError.
 func Replay(records iter.Seq2[journal.Record, error], scratch *journal.Journal, visit Visit) (*Store, error) {
-	s := &Store{journal: scratch, state: newState(), options: Options{Fatal: func(err error) { panic(err) }}}
+	s := scratchStore(scratch)
 	return s, s.fold(records, true, visit)
+}
+
+// Project is Replay for records that are at hand, and so are not copied. Only the result's rows are of
+// use, and visit must not ask the state for its head.
+func Project(source *journal.Snapshot, scratch *journal.Journal, visit Visit) (*Store, error) {
+	s := scratchStore(scratch)
+	s.state.source = source
+	return s, s.fold(source.Records(1, 0), false, visit)
+}
+
+func scratchStore(scratch *journal.Journal) *Store {
+	return &Store{journal: scratch, state: newState(), options: Options{Fatal: func(err error) { panic(err) }}}
 }
 
 // decoded is a record with its event, or the reason why the records end here.
@@ -73,7 +85,7 @@ func decodeAhead(records iter.Seq2[journal.Record, error]) iter.Seq[[]decoded] {
 	}
 }
 
-// fold applies records to the store, appending them too unless they are the store's own.
+// fold applies records to the store, appending them too unless the state can read them already.
 func (s *Store) fold(records iter.Seq2[journal.Record, error], appendThem bool, visit Visit) error {
 	for chunk := range decodeAhead(records) {
 		s.state.batch = s.journal.Begin()

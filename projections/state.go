@@ -29,6 +29,7 @@ type only struct{}
 // state implements desk.Tx. The store's lock guards all of it but tokens and ledger.
 type state struct {
 	batch   *journal.Batch
+	source  *journal.Snapshot // holds the records, if the batch's journal does not
 	emitted []domain.Event
 	encoded []byte          // reused for each event
 	charges []domain.Charge // backs the footprints of the event being folded
@@ -193,13 +194,23 @@ func (s *state) Head() domain.Mark {
 	return domain.Mark{Seq: head.Seq, Hash: domain.Hash(head.Hash)}
 }
 
+func (s *state) record(seq uint64) (journal.Record, bool) {
+	if s.source == nil {
+		return s.batch.Record(seq)
+	}
+	for record, err := range s.source.Records(seq, seq) {
+		return record, err == nil
+	}
+	return journal.Record{}, false
+}
+
 func (s *state) MarkAt(seq uint64) domain.Mark {
-	record, _ := s.batch.Record(seq)
+	record, _ := s.record(seq)
 	return domain.Mark{Seq: record.Seq, Hash: domain.Hash(record.Hash)}
 }
 
 func (s *state) Entry(seq uint64) (desk.Entry, bool) {
-	record, found := s.batch.Record(seq)
+	record, found := s.record(seq)
 	if !found {
 		return desk.Entry{}, false
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mandate-desk/mandate/adapters/driver"
 	"github.com/mandate-desk/mandate/domain"
 	"github.com/mandate-desk/mandate/domain/desk"
 	"github.com/mandate-desk/mandate/journal"
@@ -44,6 +45,7 @@ func (c *cli) replayCommand() *cobra.Command {
 }
 
 func (c *cli) replayAll(ctx context.Context, j *journal.Journal, rebuild bool) error {
+	driver.SpaceOutCollections()
 	comparison, err := audit.Compare(ctx, j)
 	if err != nil {
 		return err

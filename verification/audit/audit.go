@@ -72,7 +72,7 @@ func (e *UnknownRulesError) Error() string {
 // a *journal.BadRecordError. Beyond a few bits per signed step, memory does not grow with history.
 func Verify(ctx context.Context, records Records, options Options) (Report, error) {
 	a := &auditor{options: options, report: Report{OwnerKeys: []KeySet{}}, nonces: nonceSet{}}
-	err := inScratch(ctx, namingUnreadable(records), a.visit, func(replayed) error { return nil })
+	err := inScratch(ctx, copying(namingUnreadable(records)), a.visit, func(replayed) error { return nil })
 	if a.unfit != nil {
 		return a.report, a.unfit
 	}

@@ -34,7 +34,10 @@ func Compare(ctx context.Context, j *journal.Journal) (Comparison, error) {
 	stored := j.Snapshot()
 	defer stored.Close()
 	c := Comparison{Head: domain.Mark{Seq: stored.Head().Seq, Hash: domain.Hash(stored.Head().Hash)}, Differences: []string{}}
-	err := inScratch(ctx, stored.Records(1, 0), nil, func(r replayed) error {
+	project := func(scratch *journal.Journal, visit projections.Visit) (*projections.Store, error) {
+		return projections.Project(stored, scratch, visit)
+	}
+	err := inScratch(ctx, project, nil, func(r replayed) error {
 		rebuilt := r.store.Journal().Snapshot()
 		defer rebuilt.Close()
 		for difference := range projections.Differences(stored, rebuilt) {
@@ -83,7 +86,7 @@ func StateAt(ctx context.Context, records Records, until uint64) (overview desk.
 			}
 		}
 	}
-	err = inScratch(ctx, upTo, nil, func(r replayed) error {
+	err = inScratch(ctx, copying(upTo), nil, func(r replayed) error {
 		if r.last.Seq < until {
 			return domain.Errorf(domain.NotFound, "there is no record %d: the journal ends at record %d", until, r.last.Seq)
 		}
@@ -98,8 +101,17 @@ type replayed struct {
 	last  desk.Entry
 }
 
+// folder builds projections in a scratch journal.
+type folder func(scratch *journal.Journal, visit projections.Visit) (*projections.Store, error)
+
+func copying(records Records) folder {
+	return func(scratch *journal.Journal, visit projections.Visit) (*projections.Store, error) {
+		return projections.Replay(records, scratch, visit)
+	}
+}
+
 // inScratch replays records into a temporary folder, which is gone when it returns. visit may be nil.
-func inScratch(ctx context.Context, records Records, visit projections.Visit, use func(replayed) error) (err error) {
+func inScratch(ctx context.Context, fold folder, visit projections.Visit, use func(replayed) error) (err error) {
 	dir, err := os.MkdirTemp("", "mandate-replay-")
 	if err != nil {
 		return fmt.Errorf("a replay needs a temporary folder: %w", err)
@@ -112,7 +124,7 @@ func inScratch(ctx context.Context, records Records, visit projections.Visit, us
 		return err
 	}
 	defer scratch.Close()
-	r, err := replay(ctx, records, scratch, visit)
+	r, err := replay(ctx, fold, scratch, visit)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -128,7 +140,7 @@ type scratchFailure struct{ error }
 
 // replay turns a panic into the fault of the record that caused it: rules and folds take their input
 // for a desk's own, and a dump is anyone's.
-func replay(ctx context.Context, records Records, scratch *journal.Journal, visit projections.Visit) (r replayed, err error) {
+func replay(ctx context.Context, fold folder, scratch *journal.Journal, visit projections.Visit) (r replayed, err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -138,7 +150,7 @@ func replay(ctx context.Context, records Records, scratch *journal.Journal, visi
 			err = &journal.BadRecordError{Seq: r.last.Seq, Reason: fmt.Sprintf("it cannot be applied: %v", cause)}
 		}
 	}()
-	r.store, err = projections.Replay(records, scratch, func(before desk.State, entry desk.Entry) error {
+	r.store, err = fold(scratch, func(before desk.State, entry desk.Entry) error {
 		if r.last = entry; ctx.Err() != nil || visit == nil {
 			return ctx.Err()
 		}
