@@ -181,6 +181,8 @@ func (s *state) Agent(name string) (domain.Agent, bool) {
 	return agent, agent.Name != ""
 }
 
+func (s *state) AgentCount() int { return len(s.agentNames) }
+
 func (s *state) Agents() []domain.Agent {
 	agents := make([]domain.Agent, 0, len(s.agentNames))
 	for _, name := range slices.SortedFunc(maps.Keys(s.agentNames), strings.Compare) {

@@ -37,7 +37,9 @@ type State interface {
 	RunState
 	PurchaseState
 	Agent(name string) (domain.Agent, bool)
+	// Agents lists those that have not been removed, by name. AgentCount reads none of them.
 	Agents() []domain.Agent
+	AgentCount() int
 	// Standing lists the mandates that have not ended: an agent's, or everyone's for "".
 	Standing(agent string) []*domain.Mandate
 	// Mandates yields all of them, newest first, from below a seq (0 for the top).

@@ -33,7 +33,7 @@ func (d *Desk) Status() (s Status) {
 	d.Do(domain.Owner, func(t *Txn) {
 		s.Authority, s.Build, s.Head = *t.Authority(), d.Build, t.Head()
 		s.Frozen, s.Trusted = s.Authority.Frozen(), s.Authority.Trusts(d.Build) == nil
-		s.Agents, s.Mandates = len(t.Agents()), len(t.Standing(""))
+		s.Agents, s.Mandates = t.AgentCount(), len(t.Standing(""))
 		s.Unsent, s.Restored = len(t.Link().Outbox), t.settledEpoch() != nil
 		for _, op := range t.Open("") {
 			switch op.Status() {
