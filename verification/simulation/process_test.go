@@ -1,11 +1,13 @@
 package simulation
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -61,7 +63,7 @@ func boot(w *world, disk *vfs.MemFS) *process {
 
 func (p *process) intercept(op errorfs.Op) error {
 	logSync := strings.HasSuffix(op.Path, ".log") && (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData)
-	if !logSync || p.fuse.Add(-1) != 0 {
+	if !logSync || p.fuse.Load() <= 0 || !syncsACommit() || p.fuse.Add(-1) != 0 {
 		return nil
 	}
 	if p.die(); p.failSync {
@@ -69,6 +71,10 @@ func (p *process) intercept(op errorfs.Op) error {
 	}
 	return nil
 }
+
+// syncsACommit tells a commit's sync from the one that closes a full log. When that comes depends on
+// Pebble's own randomness, and its failure ends the whole process, which a seed could not survive.
+func syncsACommit() bool { return bytes.Contains(debug.Stack(), []byte("(*LogWriter).flushLoop")) }
 
 func (p *process) die() {
 	p.mu.Lock()

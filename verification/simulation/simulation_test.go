@@ -198,3 +198,16 @@ func TestASeedReplaysExactly(t *testing.T) {
 		}
 	}
 }
+
+func TestAProcessDiesAtTheSyncThatItsFuseNames(t *testing.T) {
+	for _, failSync := range []bool{false, true} {
+		w := newWorld(1)
+		w.deskProcess.failSync = failSync
+		w.deskProcess.fuse.Store(2)
+		add := func(name string) bool { return w.deskProcess.survives(func() { _, _ = w.desk.AddAgent(name) }) }
+		if !add("first") || add("second") {
+			t.Errorf("with failSync %v, the desk did not die at its second sync", failSync)
+		}
+		w.close()
+	}
+}
