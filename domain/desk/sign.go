@@ -12,6 +12,7 @@ func (t *Txn) greeting() Greeting {
 
 // sign asks the signer for the prepared attempts, in order and one request for each run of a plan's steps.
 func (r *round) sign(ctx context.Context, prepared []wanted) {
+	var lost error
 	for len(prepared) > 0 && ctx.Err() == nil {
 		key := prepared[0].Operation
 		var request SignRequest
@@ -27,13 +28,17 @@ func (r *round) sign(ctx context.Context, prepared []wanted) {
 			}
 		})
 		if len(request.Asks) > 0 {
-			r.ask(ctx, request)
+			lost = r.ask(ctx, request, lost)
 		}
 	}
 }
 
-func (r *round) ask(ctx context.Context, request SignRequest) {
-	reply, err := r.Signer.Sign(ctx, request)
+func (r *round) ask(ctx context.Context, request SignRequest, lost error) error {
+	reply, err := SignReply{}, lost
+	// A lost answer may hold a nonce. A later one would wait behind it for ever if the signer were lost too.
+	if err == nil {
+		reply, err = r.Signer.Sign(ctx, request)
+	}
 	r.Do(domain.ActorDesk, func(t *Txn) {
 		op := t.Operation(request.Plan.Operation)
 		if err != nil {
@@ -50,6 +55,7 @@ func (r *round) ask(ctx context.Context, request SignRequest) {
 			r.hold(t, domain.StepRef{Operation: op, Index: refusal.Step}, r.network, signerRefuses(refusal))
 		}
 	})
+	return err
 }
 
 func signerRefuses(refusal Refusal) error {
