@@ -27,18 +27,19 @@ func (r *round) sign(ctx context.Context, prepared []wanted) {
 				}
 			}
 		})
-		if len(request.Asks) > 0 {
-			lost = r.ask(ctx, request, lost)
+		if len(request.Asks) == 0 {
+			continue
 		}
+		// A lost answer may hold a nonce. A later one would wait behind it for ever if the signer were lost too.
+		var reply SignReply
+		if lost == nil {
+			reply, lost = r.Signer.Sign(ctx, request)
+		}
+		r.recordAnswer(request, reply, lost)
 	}
 }
 
-func (r *round) ask(ctx context.Context, request SignRequest, lost error) error {
-	reply, err := SignReply{}, lost
-	// A lost answer may hold a nonce. A later one would wait behind it for ever if the signer were lost too.
-	if err == nil {
-		reply, err = r.Signer.Sign(ctx, request)
-	}
+func (r *round) recordAnswer(request SignRequest, reply SignReply, err error) {
 	r.Do(domain.ActorDesk, func(t *Txn) {
 		op := t.Operation(request.Plan.Operation)
 		if err != nil {
@@ -55,7 +56,6 @@ func (r *round) ask(ctx context.Context, request SignRequest, lost error) error 
 			r.hold(t, domain.StepRef{Operation: op, Index: refusal.Step}, r.network, signerRefuses(refusal))
 		}
 	})
-	return err
 }
 
 func signerRefuses(refusal Refusal) error {
